@@ -77,7 +77,8 @@ class ImportScope:
 
     folders: tuple[str, ...]
     modules: dict[str, ModuleType] = field(default_factory=dict)
-    _there_before: frozenset[str] = frozenset()
+    # The modules that are known not to be its own. Each run asks, and a library may have thousands.
+    _others: set[str] = field(default_factory=set)
     _added_folders: tuple[str, ...] = ()
 
     def enter(self) -> None:
@@ -86,15 +87,17 @@ class ImportScope:
             return
         if _entered:
             _entered._leave()
-        _entered, self._there_before = self, frozenset(sys.modules)
+        _entered, self._others = self, set(sys.modules)
         self._added_folders = tuple(folder for folder in self.folders if folder not in sys.path)
         sys.path[:] = dict.fromkeys([*self.folders, *sys.path])
         sys.modules.update(self.modules)
 
     def own_modules(self) -> list[str]:
         """The names of the modules that have been imported from its folders, and of its stubs."""
-        new = [name for name in list(sys.modules) if name not in self._there_before]
-        return [name for name in new if self._holds(sys.modules.get(name.partition(".")[0]))]
+        new = [name for name in list(sys.modules) if name not in self._others]
+        own = [name for name in new if self._holds(sys.modules.get(name.partition(".")[0]))]
+        self._others |= {*new} - {*own}
+        return own
 
     def _leave(self) -> None:
         self.modules = {name: sys.modules.pop(name) for name in self.own_modules()}
