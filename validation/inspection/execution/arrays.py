@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import reduce
 from numbers import Real
 
+import numpy as np
 import sympy
 
 from ..logic.terms import TRUE, And, Equal, Floor, Mod, Term, fresh, solve_for, within
@@ -42,6 +43,7 @@ def new_array(m: Machine, shape: Shape, element: Callable[..., Value], kind: Kin
         kind = kind or (
             float if value is UNBOUND else reduce(joined, [kind_of(one) or Real for one in options(value)])
         )
+        kind = np.int64 if kind is int else kind
         value = 0.0 if value is UNBOUND else converted(m, value, kind)
     finally:
         m.loops, m.facts = before

@@ -39,6 +39,7 @@ from .values import (
     Suspended,
     Unknown,
     Value,
+    is_whole,
     kind_of,
     number,
     options,
@@ -677,7 +678,7 @@ class Interpreter:
             return key
 
         keys = self._generated(node, scope, put)
-        if kind_of(keys.item) is int and term_of(keys.item) == keys.variable:
+        if is_whole(kind_of(keys.item)) and term_of(keys.item) == keys.variable:
             m.write(made, "keys", keys)
         return made
 

@@ -80,18 +80,21 @@ def _shape(m: Machine, shape: Value) -> tuple[Term, ...]:
 def _real(name: str, of_numpy: bool, m: Machine, *values: Value) -> Value:
     def one(*given: Value) -> Value:
         kind = numbers.floating(kind_of(given[0])) if of_numpy else float
-        return numbers.result(m, numbers.REAL_FUNCTIONS[name](*map(term_of, given)), kind)
+        operands = [*map(term_of, given)]
+        return numbers.result(m, numbers.REAL_FUNCTIONS[name](*operands), kind, name, *operands)
 
     return elementwise(m, one, *values)
 
 
 def _keeping(name: str, kind: Any, m: Machine, value: Value) -> Value:
     function = numbers.KEEPING_FUNCTIONS[name]
-    return elementwise(
-        m,
-        lambda one: numbers.result(m, m.known.simplify(function(term_of(one))), kind or kind_of(one)),
-        value,
-    )
+
+    def one(item: Value) -> Value:
+        operand = term_of(item)
+        found = m.known.simplify(function(operand))
+        return numbers.result(m, found, kind or kind_of(item), name * (name == "square"), operand)
+
+    return elementwise(m, one, value)
 
 
 def _into(m: Machine, result: Value, out: Value) -> Value:
@@ -506,9 +509,12 @@ def python_types(value: Value) -> tuple[type, ...]:
         return (
             (kind.type,)
             if is_narrow(kind)
-            else {int: (int, np.int64), float: (float, np.float64), bool: (bool, np.bool_)}.get(
-                kind, (int, float)
-            )
+            else {
+                int: (int, np.int64),
+                np.int64: (int, np.int64),
+                float: (float, np.float64),
+                bool: (bool, np.bool_),
+            }.get(kind, (int, float))
         )
     known = {
         List: (list,),

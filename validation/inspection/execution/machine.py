@@ -14,7 +14,7 @@ import sympy
 from ..logic import terms
 from ..logic.facts import Facts
 from ..logic.terms import FALSE, TRUE, And, Equal, Not, Term
-from ..logic.transition import Line, Narrow, Obligation, Unreadable
+from ..logic.transition import Line, Narrow, Obligation, Operation, Unreadable
 from .values import (
     UNBOUND,
     Cells,
@@ -45,6 +45,7 @@ class Mark:
     writes: int
     obligations: int
     narrow: int
+    operations: int
     draws: int
 
 
@@ -65,6 +66,9 @@ class Machine:
         self.journal: list[tuple[Store, Value]] = []
         self.obligations: list[Obligation] = []
         self.narrow: list[Narrow] = []
+        self.operations: list[Operation] = []
+        # Results of arithmetic that have a simpler form in the run under way.
+        self.identities: dict[Term, Term] = {}
         self.origins: dict[Term, Line] = {}
         self.unknowns: dict[Any, Unreadable] = {}
         self.draws = 0
@@ -136,7 +140,14 @@ class Machine:
         store.content = content
 
     def mark(self) -> Mark:
-        return Mark(len(self.made), len(self.journal), len(self.obligations), len(self.narrow), self.draws)
+        return Mark(
+            len(self.made),
+            len(self.journal),
+            len(self.obligations),
+            len(self.narrow),
+            len(self.operations),
+            self.draws,
+        )
 
     def changed(self, mark: Mark) -> dict[Store, Value]:
         """The stores from before the mark that have been written since, each with what it held then."""
@@ -153,7 +164,11 @@ class Machine:
 
     def undo(self, mark: Mark) -> None:
         self.undo_writes(mark)
-        del self.obligations[mark.obligations :], self.narrow[mark.narrow :]
+        del (
+            self.obligations[mark.obligations :],
+            self.narrow[mark.narrow :],
+            self.operations[mark.operations :],
+        )
         self.draws = mark.draws
 
     @contextmanager

@@ -10,6 +10,7 @@ import sympy
 
 from ..logic.terms import (
     And,
+    BitAnd,
     Equal,
     Floor,
     Greatest,
@@ -24,6 +25,7 @@ from ..logic.terms import (
     nonzero,
     within,
 )
+from ..logic.transition import Operation
 from .machine import Machine
 from .values import (
     Kind,
@@ -37,6 +39,7 @@ from .values import (
     kind_of,
     number,
     term_of,
+    whole_kind,
 )
 
 # Powers above this would make sympy work out numbers of any size.
@@ -80,7 +83,7 @@ def kind_named(dtype: Any) -> Kind:
         raise NotFollowed(f"arrays of {found} are not followed")
     if found.kind == "b":
         return bool
-    return found if found.itemsize < 8 else float if found.kind == "f" else int
+    return found if found.itemsize < 8 else float if found.kind == "f" else np.int64
 
 
 def _result_kind(one: Kind, other: Kind) -> Kind:
@@ -88,7 +91,13 @@ def _result_kind(one: Kind, other: Kind) -> Kind:
     narrow = [kind for kind in (one, other) if is_narrow(kind)]
     if narrow and (is_whole(one) == is_whole(other) or not all(map(is_whole, narrow))):
         return kind_named(np.result_type(*narrow))
-    return int if is_whole(one) and is_whole(other) else float if float in (one, other) else Real
+    return (
+        whole_kind(one, other)
+        if is_whole(one) and is_whole(other)
+        else float
+        if float in (one, other)
+        else Real
+    )
 
 
 def floating(kind: Kind) -> Kind:
@@ -96,11 +105,15 @@ def floating(kind: Kind) -> Kind:
     return kind_named(np.result_type(kind, np.float16)) if is_narrow(kind) else float
 
 
-def result(m: Machine, term: Term, kind: Kind) -> Value:
+def result(m: Machine, term: Term, kind: Kind, name: str = "", *operands: Term) -> Value:
+    """The value of the operation of that `name`."""
     if term.has(sympy.zoo, sympy.nan, sympy.I):
         return m.unknown("the result is not a real number")
     m.held_in(kind, term)
-    return number(m.noted(term), kind)
+    if name:
+        own = kind if kind is int or kind is np.int64 else float
+        m.operations.append(Operation(name, operands, term, own, And(*m.guard), m.line))
+    return number(m.noted(m.identities.get(term, term)), kind)
 
 
 def on_host(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -125,21 +138,28 @@ def binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     kind = _result_kind(*kinds)
     if operation in ARITHMETIC and not (kinds == (bool, bool) and operation is operator.add):
         real = operation is operator.truediv or (operation is operator.pow and other.is_negative)
-        if operation is operator.pow and kind is int and not real and not m.known.prove(at_most(0, other)):
+        if operation is operator.pow and is_whole(kind) and not real and not m.known.prove(at_most(0, other)):
             kind = Real
         kind = float if real and (is_whole(kind) or kind is Real) else kind
-        return result(m, ARITHMETIC[operation](one, other), kind)
-    if operation is operator.and_ and type(right) is int and right > 0 and right & (right + 1) == 0:
-        return result(m, Mod(one, other + 1), kind)
-    if operation is operator.or_ and kind is int:
+        return result(m, ARITHMETIC[operation](one, other), kind, operation.__name__, one, other)
+    if operation is operator.lshift:
+        return result(m, one * 2**other, kind, "lshift", one, other)
+    if operation is operator.rshift:
+        return result(m, Floor(one / 2**other), kind)
+    if operation in _LOGIC and is_whole(kind):
+        return result(m, _bitwise(m, operation, one, other), kind)
+    return m.unknown(f"the operation {operation.__name__.strip('_')} on these numbers is not followed")
+
+
+def _bitwise(m: Machine, operation: Any, one: Term, other: Term) -> Term:
+    if operation is operator.or_:
         # Fields that are packed into one key add up, while each stays within its own bits.
         factor = int(sympy.expand(one).as_content_primitive()[0])
         if (room := factor & -factor) > 1:
             m.require(within(other, room), f"this field of a packed number may reach {room:,} and overflow")
-            return result(m, one + other, kind)
-    if operation in (operator.lshift, operator.rshift):
-        return result(m, one * 2**other if operation is operator.lshift else Floor(one / 2**other), kind)
-    return m.unknown(f"the operation {operation.__name__.strip('_')} on these numbers is not followed")
+            return one + other
+    both = BitAnd(one, other)
+    return both if operation is operator.and_ else one + other - (1 + (operation is operator.xor)) * both
 
 
 def extreme(m: Machine, largest: bool, left: Value, right: Value) -> Value:

@@ -348,6 +348,10 @@ class Play:
         m.obligations[mark.obligations :] = [
             replace(one, claim=at_stage(one.claim)) for one in m.obligations[mark.obligations :]
         ]
+        m.operations[mark.operations :] = [
+            replace(one, operands=tuple(map(at_stage, one.operands)), term=at_stage(one.term), guard=TRUE)
+            for one in m.operations[mark.operations :]
+        ]
         m.narrow[mark.narrow :] = [
             replace(one, term=at_stage(one.term), guard=TRUE) for one in m.narrow[mark.narrow :]
         ]
@@ -454,6 +458,15 @@ class Play:
             narrow,
             origins,
             m.unknowns,
+            tuple(
+                replace(
+                    one,
+                    operands=tuple(map(plain, one.operands)),
+                    term=plain(one.term),
+                    guard=plain(one.guard),
+                )
+                for one in m.operations
+            ),
         )
         return transition.mapped(plain)
 

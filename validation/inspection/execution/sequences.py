@@ -31,6 +31,7 @@ from .values import (
     options,
     substituted,
     term_of,
+    whole_kind,
 )
 
 # A sequence of known length up to this is followed item by item.
@@ -265,7 +266,7 @@ def total(seq: Seq) -> Value:
     kind = kind_of(seq.item) or Real
     return number(
         count(seq.variable, seq.length, term_of(seq.item)) if seq.length != 0 else 0,
-        int if is_whole(kind) else kind,
+        whole_kind(kind) if is_whole(kind) else kind,
     )
 
 

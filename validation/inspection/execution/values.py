@@ -17,7 +17,8 @@ from ..logic.terms import Ite, Term, exact, fresh
 from ..logic.transition import Line
 
 Value = Any
-# bool, int or float for a number that is taken as exact; Real if it may be either; or a narrow NumPy dtype.
+# bool, int, np.int64 or float for a number that is taken as exact; Real if it may be any of these; or a
+# narrow NumPy dtype.
 Kind = Any
 
 
@@ -241,7 +242,7 @@ def is_narrow(kind: Kind) -> bool:
 
 
 def is_whole(kind: Kind) -> bool:
-    return kind.kind in "iub" if is_narrow(kind) else kind is int or kind is bool
+    return kind.kind in "iub" if is_narrow(kind) else kind is int or kind is bool or kind is np.int64
 
 
 def term_of(value: Value) -> Term:
@@ -259,6 +260,8 @@ def number(term: Term, kind: Kind = int) -> Value:
     term = sympy.sympify(term)
     if is_narrow(kind) or kind is Real or not term.is_Rational:
         return Num(term, kind)
+    if kind is np.int64:
+        return int(term) if term.is_Integer else Num(term, kind)
     return kind(term) if exact(kind(term)) == term else Num(term, kind)
 
 
@@ -268,6 +271,11 @@ def described(value: Value) -> str:
     return "None" if value is None else f"of type {type(value).__name__.lower()}"
 
 
+def whole_kind(*kinds: Kind) -> Kind:
+    """The kind of a sum of whole numbers of these kinds."""
+    return int if all(kind is int or kind is bool for kind in kinds) else np.int64
+
+
 def joined(one: Kind, other: Kind) -> Kind:
     """The kind of a number that may be of either."""
     narrow = [kind for kind in (one, other) if is_narrow(kind)]
@@ -275,7 +283,7 @@ def joined(one: Kind, other: Kind) -> Kind:
         return Real
     if narrow:
         return min(narrow, key=lambda kind: (is_whole(kind), kind.itemsize))
-    return one if one is other else int if is_whole(one) else Real
+    return one if one is other else whole_kind(one, other) if is_whole(one) else Real
 
 
 def identical(one: Value, other: Value) -> bool:

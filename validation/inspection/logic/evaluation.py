@@ -6,7 +6,7 @@ import operator
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, partial, reduce
 from typing import Any
 
 import sympy
@@ -22,6 +22,8 @@ TABLES = "tables"
 FARTHEST = 10**18
 # Far beyond this, the discount that goes with a horizon would round to 1.
 _LONGEST_HORIZON = 10**12
+# A loop without a closed form is evaluated for this many rounds at most.
+_MOST_ROUNDS = 2000
 _PLAIN: dict[Any, Callable[..., Any]] = {
     sympy.Add: lambda *parts: sum(parts),
     sympy.Mul: lambda *parts: reduce(operator.mul, parts),
@@ -36,6 +38,7 @@ _PLAIN: dict[Any, Callable[..., Any]] = {
     terms.Greatest: max,
     terms.Floor: lambda value: math.floor(value + abs(value) * 1e-15),
     terms.Mod: operator.mod,
+    terms.BitAnd: lambda one, other: int(one) & int(other),
 }
 # The same with so many digits that cancellation, as in 1 - (t - 1) / (H + t), leaves enough of them.
 _DIGITS = 80
@@ -67,17 +70,48 @@ def _ranging(term: Term) -> Callable[[Point], Any]:
     return value
 
 
+def _looping(term: Term) -> Callable[[Point], Any]:
+    variable, size, stop = term.args[0], _compiled(term.size), _compiled(term.stop)
+    parts = {own.args[0]: (own.args[2:], _compiled(start), _compiled(new)) for own, start, new in term.parts}
+    wanted, index = term.entry.args[0], [_compiled(one) for one in term.entry.args[2:]]
+
+    def value(point: Point) -> Any:
+        @cache
+        def before(done: int) -> Point:
+            return {**point, variable: done, **{name: partial(entry, done, name) for name in parts}}
+
+        @cache
+        def entry(done: int, name: Any, *at: Any) -> Any:
+            places, start, new = parts[name]
+            own = dict(zip(places, at, strict=True))
+            return new(before(done - 1) | own) if done else start(point | own)
+
+        at, rounds, done = [one(point) for one in index], size(point), 0
+        # Going through the rounds in order keeps the recursion shallow.
+        while done < rounds and not (done and stop(before(done - 1))):
+            done += 1
+            if done > _MOST_ROUNDS:
+                raise OverflowError
+            entry(done, wanted, *at)
+        return entry(done, wanted, *at)
+
+    return value
+
+
 @lru_cache(maxsize=1 << 14)
 def _compiled(term: Term, precise: bool = False) -> Callable[[Point], Any]:
-    if term.is_Symbol:
+    if term.is_Symbol or isinstance(term, terms.Place):
         return lambda point: point.get(term, math.nan)
+    if isinstance(term, terms.Held):
+        index = [_compiled(part) for part in term.args[2:]]
+        return lambda point: point[term.args[0]](*[part(point) for part in index])
     if precise and term.is_Rational:
         return lambda point: Decimal(term.p) / term.q
     if not term.args and not isinstance(term, AppliedUndef):
         number = int(term) if term.is_Integer else float(term) if term.is_extended_real else math.nan
         return lambda point: number
     if isinstance(term, terms.Binder):
-        return _ranging(term)
+        return _looping(term) if isinstance(term, terms.Looped) else _ranging(term)
     parts = [_compiled(part, precise) for part in term.args]
     if isinstance(term, terms.Ite):
         return lambda point: parts[1 if parts[0](point) else 2](point)
@@ -92,7 +126,7 @@ def value_at(term: Term, point: Point) -> float:
     """NaN where the term is undefined."""
     try:
         return _compiled(sympy.sympify(term))(point)
-    except (ArithmeticError, ValueError, LookupError):
+    except (ArithmeticError, ValueError, LookupError, RecursionError):
         return math.nan
 
 
@@ -105,7 +139,7 @@ def precise_value_at(term: Term, point: Point) -> float:
     except TypeError:
         # It holds a float, such as infinity.
         return value_at(term, point)
-    except (ArithmeticError, ValueError, LookupError):
+    except (ArithmeticError, ValueError, LookupError, RecursionError):
         return math.nan
 
 

@@ -84,6 +84,8 @@ def _simplified(facts: Facts, term: Term) -> Term:
                 if term.args[1:] == order:
                     return extreme(*order)
         return term
+    if isinstance(term, terms.Looped):
+        return term
     if isinstance(term, Binder):
         j, size = fresh(), facts.simplify(term.size)
         return term.over(

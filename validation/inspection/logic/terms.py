@@ -6,12 +6,13 @@ Piecewise compare their arguments whenever they are built, which can take minute
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import count
 from typing import Any, ClassVar
 
 import sympy
 from sympy.core.function import AppliedUndef
+from sympy.core.symbol import Str
 
 Term = Any
 TRUE: Term = sympy.S.One
@@ -180,6 +181,19 @@ class Mod(Node):
         return all(part.is_integer for part in self.args) or None
 
 
+class BitAnd(Node):
+    """The bits that two integers share."""
+
+    is_integer = True
+
+    @classmethod
+    def eval(cls, one: Term, other: Term) -> Term:
+        for number, mask in ((one, other), (other, one)):
+            if mask.is_Integer and mask >= 0 and mask & (mask + 1) == 0:
+                return Mod(number, mask + 1)
+        return one & other if one.is_Integer and other.is_Integer else None
+
+
 class Pick(Node):
     """Pick(name, n, ...) is an integer from 0 to n - 1 that the world or chance chooses."""
 
@@ -271,6 +285,85 @@ class Nth(Binder):
     """Nth(j, n, condition, i) is the i-th place at which the condition holds, counted from 0."""
 
     is_integer = is_nonnegative = True
+
+
+class Group(Node):
+    """Several terms, as one argument of another."""
+
+
+class Place(Node):
+    """Place(name, i) is the i-th index of the table of that name in a `Looped`."""
+
+    is_integer = True
+
+    def _sympystr(self, printer: Any) -> str:
+        return "i" + "'" * int(self.args[1])
+
+
+class Held(Node):
+    """Held(name, whole, *index) is an entry of one of a loop's own tables, as a round finds it."""
+
+    def _eval_is_integer(self) -> bool | None:
+        return bool(self.args[1]) or None
+
+    def _sympystr(self, printer: Any) -> str:
+        label = self.args[0].name.partition("#")[0]
+        return f"{label}({printer.stringify(self.args[2:], ', ')})" if self.args[2:] else label
+
+
+class Looped(Binder):
+    """An entry of a table after at most n rounds of a loop that has no closed form. Build one with `after`.
+
+    The arguments are j, n, Group(stop, what each table becomes in round j), Group(the tables' entries),
+    Group(their starts), the position of the wanted table among them, and its index. No round follows one in
+    which `stop` holds.
+    """
+
+    @classmethod
+    def after(
+        cls, variable: Term, size: Term, stop: Term, parts: list[tuple[Term, Term, Term]], entry: Term
+    ) -> Term:
+        """`parts` has an entry, its start and its next value for each table. `entry` is the one wanted."""
+        definitions, starts, nexts = {}, [], []
+        for old, start, new in parts:
+            name = Str(str(old.func))
+            places = {one: Place(name, i) for i, one in enumerate(old.args)}
+            definitions[old.func] = partial(Held, name, int(bool(old.is_integer)))
+            starts.append(start.xreplace(places))
+            nexts.append(new.xreplace(places))
+        own = [
+            definitions[old.func](*(Place(Str(str(old.func)), i) for i in range(len(old.args))))
+            for old, _, _ in parts
+        ]
+        body, wanted = (
+            define(Group(stop, *nexts), definitions),
+            sympy.Integer(list(definitions).index(entry.func)),
+        )
+        return cls.over(variable, size, body, Group(*own), Group(*starts), wanted, *entry.args)
+
+    @property
+    def stop(self) -> Term:
+        return self.args[2].args[0]
+
+    @property
+    def parts(self) -> list[tuple[Term, Term, Term]]:
+        return list(zip(self.args[3].args, self.args[4].args, self.args[2].args[1:], strict=True))
+
+    @property
+    def entry(self) -> Term:
+        return Held(*self.args[3].args[self.args[5]].args[:2], *self.args[6:])
+
+    def _eval_is_integer(self) -> bool | None:
+        return self.entry.is_integer
+
+    def _xreplace(self, rule: Any) -> tuple[Term, bool]:
+        if self in rule:
+            return rule[self], True
+        # What is known of a loop around this one says nothing of this one's own tables.
+        own = [one.args[0] for one in self.args[3].args]
+        inner = {old: new for old, new in rule.items() if not old.has(self.args[0], *own)}
+        parts = tuple(one.xreplace(inner if 2 <= i <= 4 else rule) for i, one in enumerate(self.args[1:], 1))
+        return (self, False) if parts == self.args[1:] else (self.func(self.args[0], *parts), True)
 
 
 # Ties go to the first place, or to one that the values alone decide.

@@ -88,12 +88,29 @@ class Narrow:
 
 
 @dataclass(frozen=True)
+class Operation:
+    """One step of the code's arithmetic, whose exact result is `term`. It is made where `guard` holds.
+
+    `name` is that of the operator or the function. `kind` is np.int64 if the result is one of NumPy's 64-bit
+    integers, which wrap around; int if it is one of Python's; and otherwise float.
+    """
+
+    name: str
+    operands: tuple[Term, ...]
+    term: Term
+    kind: Any
+    guard: Term
+    line: Line | None
+
+
+@dataclass(frozen=True)
 class Transition:
     """One step, in terms of the variables before it and of h, x, a, r and y.
 
     `shown` is the entry of the agent's table at `shown_index`, if that was followed. Updates that are
     `deferred` are made when the episode ends, in that order of its steps. `origins` has the line that first
-    computed each term, and `unknowns` says why a symbol stands for code that was not followed.
+    computed each term, and `unknowns` says why a symbol stands for code that was not followed. The
+    `operations` are as the code made them, and `mapped` leaves them alone.
     """
 
     episodic: bool
@@ -108,6 +125,7 @@ class Transition:
     narrow: tuple[Narrow, ...]
     origins: Mapping[Term, Line] = field(repr=False)
     unknowns: Mapping[Any, Unreadable] = field(repr=False)
+    operations: tuple[Operation, ...] = field(default=(), repr=False)
 
     @property
     def facts(self) -> Facts:
