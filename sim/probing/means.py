@@ -83,15 +83,15 @@ class _BranchingWorld(MeasuredWorld):
             raise Stop
         return super().step(h, state, action)
 
-    def _draw(self, entry: int) -> int:
-        drawn, h = super()._draw(entry), self.steps - 1 - self._first
+    def _draw(self, entry: int) -> tuple[int, int]:
+        drawn, h = super()._draw(entry)[0], self.steps - 1 - self._first
         if h == -1 and self._sees_draws:
             _note_generators(self)
         if entry != self._start_entry:
             if h >= 0:
                 self._entries[h], drawn = entry, int(self._offsets[self.rows[entry]] + self._choices[h])
             self._outcomes[self.steps - 1] = drawn
-        return drawn
+        return drawn, int(self._successors[drawn])
 
     def note_generators(self) -> None:
         for path, held, _ in Holdings(self._packages, libraries=True).walk({"self": self.view.owner}):

@@ -10,7 +10,7 @@ from ..jobs.job import own_work
 from ..sampling import action_labels
 from ..solvers import optimal
 from .interface import View
-from .outcomes import fixed, outcome_tables
+from .outcomes import BITS, fixed, outcome_tables
 
 UNCHECKED = True
 _BLOCK = 256
@@ -24,7 +24,16 @@ class MdpWorld:
     """
 
     # Python reads a memoryview several times faster than an array, and compiled code reads only arrays.
-    _TABLES = ("_first_slots", "_slots", "_guide", "_bounds", "_successors", "_rewards", "_uniforms")
+    _TABLES = (
+        "_first_slots",
+        "_shifts",
+        "_guide",
+        "_guided_successors",
+        "_bounds",
+        "_successors",
+        "_rewards",
+        "_uniforms",
+    )
 
     def __init__(self, experiment: Experiment, rng: np.random.Generator) -> None:
         mdp = self.mdp = experiment.mdp
@@ -35,9 +44,10 @@ class MdpWorld:
         cells = np.arange((mdp.horizon or 1) * mdp.states) % (mdp.stages * mdp.states)
         # The MDP's row for each entry, and after them that of the start distribution.
         rows = cells.reshape(-1, mdp.states, 1) * mdp.actions + self.labels
-        self.rows, self._start_entry = fixed(np.append(rows, len(outcomes.slots) - 1)), rows.size
+        self.rows, self._start_entry = fixed(np.append(rows, len(outcomes.shifts) - 1)), rows.size
         self._first_slots: Any = fixed(outcomes.first_slots[self.rows])
-        self._slots: Any = fixed(outcomes.slots[self.rows])
+        self._shifts: Any = fixed(outcomes.shifts[self.rows])
+        self._guided_successors = outcomes.guided_successors
         self._guide, self._bounds = outcomes.guide, outcomes.bounds
         self._successors, self._rewards = outcomes.successors, outcomes.rewards
         self._uniforms: Any = np.zeros(_BLOCK)
@@ -57,25 +67,27 @@ class MdpWorld:
         self.view: Any = view
 
     def start(self) -> int:
-        return int(self._successors[self._draw(self._start_entry)])
+        return self._draw(self._start_entry)[1]
 
     def step(self, h: int, state: int, action: int) -> Outcome:
-        drawn = self._draw((h * self._states + state) * self._actions + action)
-        successor = int(self._successors[drawn])
+        drawn, successor = self._draw((h * self._states + state) * self._actions + action)
         return float(self._rewards[drawn]), successor, successor == self.terminal
 
     def end(self) -> None:
         """Does nothing, since this world measures nothing."""
 
-    def _draw(self, entry: int) -> int:
+    def _draw(self, entry: int) -> tuple[int, int]:
+        """Draws an outcome of the entry. Returns its place in the tables, and its successor."""
         used = self._used
         if used == _BLOCK:
             self._uniforms[:], used = self._rng.random(_BLOCK), 0
         uniform, self._used = self._uniforms[used], used + 1
-        drawn = int(self._guide[self._first_slots[entry] + int(uniform * self._slots[entry])])
+        slot = int(self._first_slots[entry]) + (int(uniform * 2.0**BITS) >> int(self._shifts[entry]))
+        drawn, successor = int(self._guide[slot]), int(self._guided_successors[slot])
         while self._bounds[drawn] <= uniform:
             drawn += 1
-        return drawn
+            successor = int(self._successors[drawn])
+        return drawn, successor
 
     def as_labelled(self, table: NDArray[Any]) -> NDArray[Any]:
         """A table of the MDP's, such as Q*, in the agent's action labels. Its shape is (H or 1, S, A)."""

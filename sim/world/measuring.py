@@ -44,7 +44,7 @@ class MeasuredWorld(MdpWorld):
         if self.episodic and self.episodes == self._checkpoints[self._closed]:
             self._close_stretch()
         self.episodes += 1
-        state = int(self._successors[self._draw(self._start_entry)])
+        state = self._draw(self._start_entry)[1]
         if self.evaluator is not None:
             self._total += self.evaluator.shortfall(self, self.view.policy(), state)
         return state
@@ -61,8 +61,7 @@ class MeasuredWorld(MdpWorld):
             self._discount *= self._gamma
             if self.steps == self._checkpoints[self._closed]:
                 self._close_stretch()
-        drawn = self._draw(entry)
-        successor = int(self._successors[drawn])
+        drawn, successor = self._draw(entry)
         return float(self._rewards[drawn]), successor, successor == self.terminal
 
     def end(self) -> None:

@@ -8,7 +8,10 @@ import numpy as np
 
 from ..mdp import MDP
 
-_SLOTS_PER_OUTCOME, _MANY_OUTCOMES = 8, 100_000
+# How many leading bits of a uniform number may pick a slot.
+BITS = 52
+# More slots save steps of the search, until the tables no longer fit the processor's cache.
+_SLOTS_PER_OUTCOME, _MANY_OUTCOMES = 16, 30_000
 _made: WeakKeyDictionary[MDP, "OutcomeTables"] = WeakKeyDictionary()
 
 
@@ -23,7 +26,10 @@ class OutcomeTables:
     """An MDP's rows, and its start distribution as one row more. `bounds` are a row's cumulative chances.
 
     Each row cuts [0, 1) into equal slots, and `guide` has the first outcome that can be drawn in each (Chen
-    and Asau 1974). So a draw needs no search, and still gives the outcome that a search would.
+    and Asau 1974). So a draw seldom needs a search, and still gives the outcome that a search would.
+
+    A step cannot begin until the last one's successor is known, so that is made quick to find: a row has
+    2 ** (BITS - shift) slots, and `guided_successors` has the successor of each slot's first outcome.
     """
 
     def __init__(self, mdp: MDP) -> None:
@@ -36,12 +42,14 @@ class OutcomeTables:
             bounds[places] = chances[places].cumsum(axis=1)
         bounds[offsets[1:] - 1] = math.inf
         each = _SLOTS_PER_OUTCOME if len(bounds) < _MANY_OUTCOMES else 1
-        self.first_slots, self.slots = fixed(offsets[:-1] * each), fixed(widths * float(each))
-        slots = np.repeat(self.slots, widths)
+        powers = np.log2(widths * each).astype(np.int64)
+        self.first_slots, self.shifts = fixed(np.cumsum(2**powers) - 2**powers), fixed(BITS - powers)
+        slots = np.repeat(2**powers, widths)
         passed = np.repeat(self.first_slots, widths) + np.minimum(np.floor(bounds * slots) + 1, slots)
-        self.guide = fixed(np.bincount(passed.astype(np.int64)).cumsum().astype(np.uint32))
+        self.guide = fixed(np.bincount(passed.astype(np.int64)).cumsum()[:-1].astype(np.uint32))
         self.offsets, self.bounds, self.chances = fixed(offsets), fixed(bounds), fixed(chances)
         self.successors, self.rewards = fixed(np.append(mdp.successors, starts)), fixed(mdp.rewards)
+        self.guided_successors = fixed(self.successors.astype(np.uint32)[self.guide])
 
 
 def outcome_tables(mdp: MDP) -> OutcomeTables:

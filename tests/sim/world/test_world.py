@@ -1,5 +1,7 @@
 """The world agrees step by step with a slow twin that is written from the definitions."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,17 +11,22 @@ from regretlab.sim.experiment import Experiment
 from regretlab.sim.mdps import mdp_from_arrays
 from regretlab.sim.sampling import action_labels
 from regretlab.sim.solvers import optimal
+from regretlab.sim.world import outcomes
 from regretlab.sim.world.measuring import MeasuredWorld
 
 
 @settings(max_examples=25)
+@pytest.mark.parametrize("many_outcomes", [0, 1000])
 @given(st.integers(1, 5), st.integers(1, 4), st.integers(1, 4), st.integers(0, 999))
-def test_transitions_and_regret_are_those_of_inverting_the_distribution(states, actions, horizon, seed):
+def test_transitions_and_regret_are_those_of_inverting_the_distribution(
+    many_outcomes, states, actions, horizon, seed
+):
     rng = np.random.default_rng(seed)
     chances, rewards = rng.dirichlet([0.3] * states, (states, actions)), rng.random((states, actions))
     start = rng.dirichlet([1] * states)
     mdp = mdp_from_arrays(chances, rewards, horizon=horizon, start=start, layout="sas")
-    world = MeasuredWorld(Experiment(None, mdp, 100), np.random.default_rng(seed), owns_loop=False)
+    with mock.patch.object(outcomes, "_MANY_OUTCOMES", many_outcomes):
+        world = MeasuredWorld(Experiment(None, mdp, 100), np.random.default_rng(seed), owns_loop=False)
     twin, regret = np.random.default_rng(seed), 0.0
     labels = action_labels(mdp, twin)[0]
     for _ in range(100):
