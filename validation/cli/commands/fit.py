@@ -73,7 +73,10 @@ def command(
         Literal["chance", "fork"] | None, Option(help="Why some runs start with the same values.")
     ] = None,
     one_agent: Annotated[
-        bool, Option("--one-agent", help="Pool the runs even if a group of them fails alone.")
+        bool,
+        Option(
+            "--one-agent", help="All are runs of one agent, though some fail alone or look like summaries."
+        ),
     ] = False,
 ) -> None:
     """Test the log-log slope of regret curves from any framework."""

@@ -1,9 +1,8 @@
 """`fit`: the slope of regret curves that were logged elsewhere, as a function."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import fields
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -17,28 +16,12 @@ from ....sim.mdps.limits import number_between, whole_number
 from ....sim.reading.sheet import MAX_VALUE
 from ....sim.solvers import solve
 from ...core.calling import execute, require_options
-from ...core.suite import FALSE_ALARM_BUDGET, Suite
-from ...statistics.decision import FALSE_PASS, at_most
-from ...statistics.slope import Slope, fit_curves
+from ...core.suite import Suite
 from .columns import Reading
-from .doubts import settle
-from .reading import Log, Source, load, named, read_logs
-from .regret_slope import slope_case, slope_finding
-from .values import MAX_EPISODE, Curve
-from .window import Window, choose_window, on_grid
-
-# Groups of runs are fitted alone if a column or a file's name tells them apart, up to this many.
-_MOST_GROUPS = 50
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """What one reading of the logs gives."""
-
-    log: Log
-    window: Window
-    slope: Slope
-    verdict: str
+from .reading import load, named
+from .regret_slope import slope_case
+from .runs import MAX_EPISODE
+from .settling import fit_once, require_no_failing_group, settle
 
 
 def fit(
@@ -51,7 +34,6 @@ def fit(
     horizon: int | None = None,
     layout: Layout | None = None,
     where: Mapping[str, object] | None = None,
-    one_agent: bool = False,
     **options: Any,
 ) -> Report:
     """Test the log-log slope of logged regret, as `regretlab fit` does, and return the report.
@@ -72,8 +54,8 @@ def fit(
     sources = load(logs, reading)
     subject = named([source.path for source in sources])
     found, assumed = settle(partial(fit_once, sources, limit, start), reading, subject)
-    if found.verdict == "pass" and not one_agent:
-        _require_no_failing_group(found, limit)
+    if found.verdict == "pass" and not reading.one_agent:
+        require_no_failing_group(found, limit)
     notes = [*assumed, *found.log.notes, *(mdp.notes if mdp else ())]
     if optimal is not None:
         unused = "V* was not used, since the log was read as regret."
@@ -92,16 +74,8 @@ def fit(
     return report.model_copy(update={"checks": [check], "tables": list(found.log.tables)})
 
 
-def fit_once(sources: Sequence[Source], limit: float, start: int | None, reading: Reading) -> Fitted:
-    """The result of one reading. It raises a `Doubt` if the reading leaves a choice open."""
-    log = read_logs(sources, reading)
-    window = choose_window(log.curves, start)
-    verdict = slope_finding(window, limit, FALSE_ALARM_BUDGET).verdict
-    return Fitted(log, window, fit_curves(window.episodes, window.regret), verdict)
-
-
 def _optimal_return(stated: float | None, mdp: MDP | None) -> tuple[float | None, list[str]]:
-    """The stated V*, or else the MDP's, and a warning if the two disagree."""
+    """The V* to use, which is the stated one or else the MDP's, and a warning if the two disagree."""
     stated = None if stated is None else number_between("--optimal", stated, -MAX_VALUE, MAX_VALUE)
     if mdp is None:
         return stated, []
@@ -114,20 +88,3 @@ def _optimal_return(stated: float | None, mdp: MDP | None) -> tuple[float | None
         f"--optimal {stated:.10g} disagrees with the MDP's V* of {exact:.10g}. That adds a linear "
         f"term of {stated - exact:+.3g} an episode to regret, which moves the slope."
     ]
-
-
-def _require_no_failing_group(found: Fitted, limit: float) -> None:
-    """Refuse runs that pass together, if those with some trait fail alone: they may be another agent's."""
-    groups = defaultdict[str, list[Curve]](list)
-    for curve in found.log.curves:
-        for trait in curve.traits:
-            groups[trait].append(curve)
-    parts = [(trait, curves) for trait, curves in groups.items() if 1 < len(curves) < len(found.log.curves)]
-    for trait, curves in sorted(parts, key=lambda part: -len(part[1]))[:_MOST_GROUPS]:
-        slope = fit_curves(found.window.episodes, on_grid(curves, found.window.episodes))
-        if at_most(slope, limit, FALSE_PASS).verdict == "fail":
-            raise InputError(
-                f"The runs pass together, but the {len(curves):,} with {trait} fail alone, with slope "
-                f"{slope.value:.2f}. Give one agent's files, choose its rows with --where, or give "
-                "--one-agent if all the runs belong together."
-            )

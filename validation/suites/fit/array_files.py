@@ -43,7 +43,7 @@ _TENSORBOARD: tuple[str, ...] = ("Wall time", "Step", "Value")
 
 
 def arrays_in(path: Path, document: Any) -> dict[str, np.ndarray]:
-    """The arrays in a file's content, or in a like object, by name. A lone array has an empty name."""
+    """The named arrays in a file's content or in a Python object. A lone array has an empty name."""
     named = {str(name): _array(name, value) for name, value in _named(document).items()}
     arrays = {name: array for name, array in named.items() if array is not None}
     if not arrays:
@@ -79,7 +79,7 @@ def _from_matlab(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _padded(numbers: Floats, lengths: Sequence[int]) -> Floats:
-    """`numbers` cut into rows of these lengths, with NaN after the end of each."""
+    """The `numbers` cut into rows of these lengths, with NaN after the end of each row."""
     size = len(lengths) * max(lengths, default=0)
     check_count(f"It has {size:,} numbers", size, MAX_NUMBERS)
     filled = np.arange(max(lengths, default=0)) < np.array(lengths)[:, None]
@@ -106,7 +106,10 @@ def _named(document: Any) -> Mapping[str, Any]:
 
 
 def _from_nested(parts: Mapping[str, dict[str, Any]]) -> Any:
-    """An object of objects: a table by pandas' columns or index, or a record for each run or agent."""
+    """The columns or records that a JSON object of objects stands for.
+
+    It is a record for each run or agent, or a table as pandas writes it by column or by index.
+    """
     first = next(iter(parts.values()))
     if any(isinstance(entry, list) for entry in first.values()):
         # Runs are numbered. Bare words, such as ucb and greedy, are more likely agents.
@@ -120,7 +123,7 @@ def _from_nested(parts: Mapping[str, dict[str, Any]]) -> Any:
 
 
 def _array(name: str, value: Any) -> np.ndarray | None:
-    """Numbers with one or two axes, or text with one. None for a setting or another thing that is no list."""
+    """The value as numbers with one or two axes, or as text with one, or None if it is no list."""
     if isinstance(value, list | tuple):
         value = _from_lists(name, list(value))
     if not isinstance(value, np.ndarray) or value.ndim == 0:
@@ -139,6 +142,7 @@ def _array(name: str, value: Any) -> np.ndarray | None:
 
 
 def _from_lists(name: str, value: list[Any]) -> np.ndarray:
+    """A list as an array. Lists of different lengths are padded with NaN."""
     with suppress(ValueError, TypeError, OverflowError):
         return np.array(value, float)
     if not any(isinstance(entry, list | np.ndarray) for entry in value):
@@ -179,7 +183,7 @@ def _chosen(arrays: Mapping[str, np.ndarray], reading: Reading) -> str:
 
 
 def _labelled(name: str, arrays: Mapping[str, np.ndarray], reading: Reading) -> Matrix:
-    """The array `name`, with what the arrays beside it say of its episodes and runs."""
+    """The array `name` as a matrix, with the episodes and run labels that the other arrays give."""
     # A table whose rows are all alike, as each run's episodes may be, stands for one row.
     others = {
         other: array[0] if array.ndim == 2 and array.size and (array == array[0]).all() else array
@@ -209,6 +213,7 @@ def _labelled(name: str, arrays: Mapping[str, np.ndarray], reading: Reading) -> 
 
 
 def _with_episodes(matrix: Matrix, counter: str, episodes: np.ndarray) -> Matrix:
+    """The matrix with `episodes` as its labels, along whichever axis has that length."""
     rows, columns = matrix.values.shape
     if episodes.dtype != float or episodes.shape not in ((rows,), (columns,)):
         raise InputError(
@@ -220,7 +225,7 @@ def _with_episodes(matrix: Matrix, counter: str, episodes: np.ndarray) -> Matrix
 
 
 def _one_run_each(columns: Mapping[str, np.ndarray]) -> Matrix | None:
-    """A matrix, if there is one array, or the arrays' names differ only in a number."""
+    """The arrays as a matrix of runs if their names differ only in a number, and otherwise None."""
     metrics = {metric_of(name) for name in columns}
     if len(metrics) > 1 or any(array.dtype != float for array in columns.values()):
         return None

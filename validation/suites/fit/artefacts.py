@@ -15,7 +15,7 @@ from ...statistics.slope import Floats
 from .columns import Reading
 from .copies import settles_early
 from .doubts import Choice, Doubt
-from .values import Curve, Runs, is_whole
+from .runs import Curve, Runs, is_whole
 
 # What lies this many times beyond a run's own habits is out of line with them.
 _FAR = 10
@@ -26,7 +26,7 @@ _HARMLESS_ROUNDING = 0.05
 
 
 def from_episode_one(runs: Runs, totals: bool, reading: Reading) -> list[Curve]:
-    """The curves with episodes counted from 1, less any label or starting 0 that comes before the first."""
+    """The curves with episodes counted from 1, without any label or 0 before the first episode."""
     skip = reading.skip
     if skip is None and any(curve.episodes[0] == 0 for curve in runs.curves):
         _doubt_first_entries(runs, totals)
@@ -84,7 +84,7 @@ def _doubt_first_entries(runs: Runs, totals: bool) -> None:
 
 
 def before_rounding(logged: Sequence[Curve], regrets: Sequence[Curve], reading: Reading) -> list[Curve]:
-    """The `regrets`, up to where summing the `logged` totals in float32 could have spoilt them."""
+    """The `regrets`, each cut off where summing its `logged` total in float32 could have spoilt it."""
     if reading.summed_in == "float64":
         return list(regrets)
     cut = []
@@ -124,7 +124,10 @@ def _is_float32(values: Floats) -> bool:
 
 
 def without_padding(regrets: Sequence[Curve], optimal: float | None, reading: Reading) -> list[Curve]:
-    """The curves less their padding. It adds no regret, or `optimal` in each episode if it pads returns."""
+    """The curves without the padding that follows a run which was stopped early.
+
+    Padding adds no regret, or it adds `optimal` in each episode if returns were padded with 0.
+    """
     if reading.flat_ends == "real":
         return list(regrets)
     ends = [min(_stop(curve, rate) for rate in {0.0, optimal or 0.0}) for curve in regrets]
@@ -143,7 +146,7 @@ def without_padding(regrets: Sequence[Curve], optimal: float | None, reading: Re
 
 
 def _stop(curve: Curve, rate: float) -> int:
-    """The number of rows before regret abruptly takes to rising at exactly `rate`, or else of all rows."""
+    """The number of rows before regret abruptly starts to rise at exactly `rate`, or else all rows."""
     rest = curve.values - rate * curve.episodes
     moved = np.abs(np.diff(rest)) > 1e-12 * (np.abs(curve.values[1:]) + abs(rate) * curve.episodes[1:])
     moves = np.flatnonzero(moved) + 1
@@ -160,7 +163,7 @@ def _cut(curve: Curve, rows: int) -> Curve:
 
 
 def without_forks(curves: Sequence[Curve], reading: Reading) -> list[Curve]:
-    """The curves, with the mean of the runs that were forked from one checkpoint in place of them."""
+    """The curves, in which runs that were forked from one checkpoint are replaced by their mean."""
     tenth = min(curve.episodes[-1] for curve in curves) / 10
     starts = defaultdict[bytes, list[Curve]](list)
     for curve in curves:

@@ -20,8 +20,10 @@ Orientation = Literal["rows", "columns"]
 FIRST = "first"
 
 # Names are compared as `key` gives them. In each list, an earlier name is preferred to a later one.
-EPISODE_NAMES = ("episode", "episodes", "ep", "episodestotal", "numepisodeslifetime")
-EPISODES = (*EPISODE_NAMES, "globalstep", "step", "steps", "timestep", "timesteps", "iteration", "round", "t")
+EPISODES = (
+    "episode", "episodes", "ep", "episodestotal", "numepisodeslifetime",
+    "globalstep", "step", "steps", "timestep", "timesteps", "iteration", "round", "t",
+)  # fmt: skip
 RUNS = ("run", "runid", "nsimu", "seed", "trial", "repetition", "replicate", "repeat", "rep")
 # Rows that differ in one of these are not about one agent, metric and MDP. pandas' melt writes "variable".
 GROUPS = re.compile(
@@ -65,6 +67,7 @@ class Reading:
     summed_in: Literal["float32", "float64"] | None = None
     flat_ends: Literal["real", "padding"] | None = None
     shared_start: Literal["chance", "fork"] | None = None
+    one_agent: bool = False
 
     def __post_init__(self) -> None:
         for name, hint in get_type_hints(Reading).items():
@@ -124,13 +127,13 @@ def first_called(keys: Sequence[str], names: Collection[str]) -> str | None:
 
 
 def usual(sheet: Sheet, chosen: str | None, keys: Sequence[str]) -> int | None:
-    """The column that the user chose, or else the one with the first of these usual names."""
+    """The position of the `chosen` column, or else of the first that has one of these usual names."""
     name = chosen or first_called(keys, sheet.names)
     return None if name is None else named(sheet, name)
 
 
 def value_columns(sheet: Sheet, reading: Reading, taken: Sequence[int | None]) -> tuple[list[int], str]:
-    """The columns of values, which are several only if each is a run, and the name of what they hold."""
+    """The positions of the value columns, and their metric. There are several only if each is a run."""
     metrics = {
         i: "return" if key(name) == "r" and is_monitor(sheet) else metric_of(name)
         for i, name in enumerate(sheet.names[: sheet.rows.shape[1]])
@@ -171,4 +174,5 @@ def metric_of(name: str) -> str:
 
 
 def _one_each(sheet: Sheet, columns: Sequence[int]) -> bool:
+    """Whether there is one column, or each column's name tells its run from the others."""
     return len(columns) == 1 or all(metric_of(sheet.names[i]) != sheet.names[i] for i in columns)

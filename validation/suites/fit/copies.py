@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...statistics.slope import Floats
-from .values import Curve
+from .runs import Curve
 
 _POINTS = 64
 _MOST_CHANGES = 0.25
@@ -21,7 +21,7 @@ _MOST_POINTS = 0.75
 
 
 def without_copies(curves: Sequence[Curve]) -> list[Curve]:
-    """The curves less those that repeat another or its start. If all are alike, only one is kept."""
+    """The curves without those that repeat another or its start. If all are alike, one is kept."""
     # In dictionary order, a run that is the start of another is also the start of the next.
     rows = [np.column_stack([curve.episodes, curve.values]).tobytes() for curve in curves]
     order = sorted(range(len(curves)), key=rows.__getitem__)
@@ -31,7 +31,7 @@ def without_copies(curves: Sequence[Curve]) -> list[Curve]:
 
 
 def without_thinned_copies(curves: Sequence[Curve], table: Floats) -> Floats:
-    """The rows of `table`, one for each curve, less those that repeat another, perhaps rounded.
+    """The rows of `table`, one for each curve, without those that repeat another, perhaps rounded.
 
     Flat rows stay, since independent runs often level off at one value.
     """

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...statistics.slope import Floats
-from .values import MAX_EPISODE, is_whole
+from .runs import MAX_EPISODE, is_whole
 
 # A shorter run can look like anything by chance.
 _SHORTEST = 10
@@ -39,7 +39,10 @@ def counts_several_runs(values: Floats) -> bool:
 
 
 def odd_lines(table: Floats, totals: bool) -> list[int]:
-    """The rows of `table` that may be no runs. `totals` says that each run is a running sum."""
+    """The positions of the rows that may be something other than runs, such as a count, a time or a mean.
+
+    `totals` says that each run is a running sum.
+    """
     if len(table) < 2 or table.shape[1] < _SHORTEST:
         return [0] if len(table) > 1 and counts_up(table[0]) else []
     with np.errstate(invalid="ignore"):
@@ -51,7 +54,9 @@ def odd_lines(table: Floats, totals: bool) -> list[int]:
     grids[grids] = [_is_grid(line) or is_clock(line) for line in table[grids]]
     odd = counters | grids
     odd &= odd.sum() <= min(_MOST_ODD, len(table) - 1)
-    odd[-1] |= len(table) > 2 and np.allclose(table[-1], table[:-1].mean(axis=0)) and np.ptp(table[:, -1]) > 0
+    # A mean may follow the runs, and other summaries may follow it.
+    for row in range(max(2, len(table) - _MOST_ODD), len(table)):
+        odd[row:] |= np.allclose(table[row], table[:row].mean(axis=0)) and np.ptp(table[:, -1]) > 0
     alone_counts = counts_up(table[0]) and (_is_grid(table[0]) or not counts_up(table[1]))
     odd[0] |= alone_counts or is_clock(table[0]) or (whole[0] != whole[1:]).all() or _stands_apart(table)
     return [0] if odd.all() else np.flatnonzero(odd).tolist()

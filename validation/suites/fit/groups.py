@@ -23,7 +23,10 @@ def selected(sheet: Sheet, reading: Reading) -> Sheet:
 
 
 def one_group(sheet: Sheet, run: int | None, seen: dict[str, str]) -> dict[str, str]:
-    """The one agent, tag and environment of this file, which must be those `seen` in the files before it."""
+    """The agent, tag and environment of this file's rows, by the name of the column.
+
+    The file is refused if it mixes several, or if they differ from those `seen` in earlier files.
+    """
     own: dict[str, str] = {}
     for column, name in enumerate(sheet.names):
         if GROUPS.fullmatch(key(name)) and column != run:

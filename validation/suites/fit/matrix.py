@@ -16,8 +16,8 @@ from .columns import EPISODES, FIRST, RUNS, Orientation, Reading, is_about_runs,
 from .counters import counts_several_runs, counts_up, is_clock, odd_lines
 from .doubts import Choice, Doubt
 from .groups import one_group, selected
-from .run_names import require_one_agent, require_runs
-from .values import MAX_EPISODE, MAX_RUNS, Curve, Runs, is_whole
+from .run_names import require_no_band, require_one_agent, require_runs
+from .runs import MAX_EPISODE, MAX_RUNS, Curve, Runs, is_whole
 
 # pandas, R and MATLAB number their columns in these ways.
 _NUMBERED = re.compile(r"(?:(episode|ep|k)|v|x|var|col|column)[ _.]?(\d+)", re.IGNORECASE)
@@ -27,10 +27,10 @@ _MOST_LABELS = 10
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """`values` has NaN after the end of a short run. The other fields are what the file says of them.
+    """A table of bare numbers, with what its file says about them.
 
-    `numbering` labels the rows and the columns, `counter` names the labels that count episodes, and each of
-    `about_runs` has an entry for each run.
+    `values` has NaN after the end of a short run. `numbering` labels the rows and the columns, `counter`
+    names the labels that count episodes, and each list in `about_runs` has an entry for each run.
     """
 
     values: Floats
@@ -42,7 +42,7 @@ class Matrix:
 
 
 def as_matrix(sheet: Sheet, reading: Reading) -> Matrix | None:
-    """The sheet's numbers and their labels, or None if its columns have names."""
+    """The sheet as a matrix of bare numbers with their labels, or None if its columns have names."""
     names, labels = sheet.names, range(min(_MOST_LABELS, sheet.rows.shape[1]))
     if not names:
         return _without_header(sheet, next((n for n in labels if sheet.holds_a_number(n)), len(labels)))
@@ -71,7 +71,7 @@ def as_matrix(sheet: Sheet, reading: Reading) -> Matrix | None:
 
 
 def _without_header(sheet: Sheet, labels: int) -> Matrix:
-    """The numbers after so many columns of `labels`, or after the index that pandas writes."""
+    """The matrix that follows the first `labels` columns, or the index that pandas writes."""
     values = sheet.block(labels)
     if labels:
         return Matrix(values, about_runs={"run": list(sheet.labels(labels - 1))})
@@ -110,11 +110,17 @@ def matrix_runs(path: Path, matrix: Matrix, reading: Reading, groups: dict[str, 
     names = _names(path, about, len(table), kept, reading, groups)
     curves = [_curve(name, episodes[order], table[run][order]) for run, name in names.items()]
     require_runs([name.removeprefix("run ").strip("'") for name in names.values()], curves)
+    # numpy.savez calls its arrays arr_0, arr_1 and so on.
+    if all(str(label).startswith("arr_") for labels in matrix.about_runs.values() for label in labels):
+        require_no_band(curves, reading)
     return Runs(curves, matrix.metric, matrix.counter, f"each {line}", along, bare=not matrix.counter)
 
 
 def _orientation(matrix: Matrix, reading: Reading, totals: bool) -> Orientation:
-    """Which way the runs lie. Values have a trend along the episodes, and none from one run to the next."""
+    """Whether the runs are the rows or the columns.
+
+    Values have a trend along the episodes, and none from one run to the next.
+    """
     if matrix.runs_in and reading.runs_in not in (None, matrix.runs_in):
         raise InputError(f"Its labels show a run in each of its {matrix.runs_in}. Leave out --runs-in.")
     if stated := reading.runs_in or matrix.runs_in:
@@ -149,7 +155,7 @@ def _has_trend(table: Floats) -> bool:
 
 
 def _lines(table: Floats, line: str, reading: Reading, totals: bool) -> tuple[int | None, list[int]]:
-    """The position of the line that counts episodes, if one does, and those of the runs."""
+    """The position of the row that counts episodes, if there is one, and the positions of the runs."""
     chosen = "1" if reading.episode_column == FIRST else reading.episode_column
     if chosen and not (chosen.isdecimal() and 0 < int(chosen) <= len(table) > 1):
         raise InputError(f"It has no {line} {chosen!r} beside its runs. Leave out --episode-column.")
@@ -232,6 +238,7 @@ def _names(
 
 
 def _curve(name: str, episodes: Floats, values: Floats) -> Curve:
+    """One run without the NaN at its end. Any other value that is not finite is refused."""
     length = len(values) - int(np.isnan(values[::-1]).argmin())
     bad = ~(np.abs(values[:length]) <= MAX_VALUE)
     if bad.any():

@@ -1,4 +1,4 @@
-"""Logs, from files or from memory, as cumulative regret curves, one for each run."""
+"""Reads logs, from files or from memory, as a curve of cumulative regret for each run."""
 
 import hashlib
 from collections import defaultdict
@@ -21,10 +21,11 @@ from .array_files import READERS, arrays_in, from_arrays
 from .artefacts import before_rounding, from_episode_one, without_forks, without_padding
 from .columns import Kind, Reading
 from .matrix import Matrix, as_matrix, matrix_runs
-from .run_names import WORD
+from .run_names import WORD, require_no_summary
+from .runs import Curve, Runs
 from .table_runs import table_runs
 from .trackers import with_mlflows_names
-from .values import Curve, Runs, cumulative, kind_held
+from .values import cumulative, kind_held
 
 Content = Matrix | Sheet | dict[str, np.ndarray]
 
@@ -40,7 +41,7 @@ _SHOWN_RUNS, _SHOWN_VALUES = 3, 3
 
 @dataclass(frozen=True)
 class Source:
-    """One log, loaded once however often it is read. `digest` is its hash, if it is a file."""
+    """One log, which is loaded once however often it is read. `digest` is its file's hash."""
 
     path: Path
     content: Content
@@ -114,6 +115,7 @@ def _from_memory(path: Path, log: Any) -> Content:
 def read_logs(sources: Sequence[Source], reading: Reading) -> Log:
     """The runs of all the logs. Runs in different logs are different runs, unless the file is a copy."""
     notes, groups, seen = list[str](), dict[str, str](), dict[object, Path]()
+    require_no_summary([str(source.path) for source in sources])
     # Logs of one shape are judged together, since one run alone shows little.
     shapes = defaultdict[Runs, list[tuple[Path, Runs]]](list)
     for source in sources:
@@ -140,7 +142,7 @@ def read_logs(sources: Sequence[Source], reading: Reading) -> Log:
         Table(title="What was read", columns=["log", "runs", "run", "episode", "value"], rows=account),
         Table(title="The first values", columns=["run", "episodes", "logged", "regret"], rows=first_values),
     ]
-    if not all(replace(shape, curves=parts[0][1].curves).are_regretlabs for shape, parts in shapes.items()):
+    if not all(shape.are_regretlabs for shape in shapes):
         curves = without_forks(curves, reading)
     return Log(curves, notes, tables, any("return" in kind for kind in kinds))
 
@@ -151,7 +153,7 @@ def named(paths: Sequence[Path]) -> str:
 
 
 def _of(path: Path, curve: Curve) -> Curve:
-    """The curve as one of several logs'. Each word or number of the path may name an agent or a setting."""
+    """The curve with the path of its log in its name. Each word of the path becomes a trait."""
     words = dict.fromkeys(WORD.findall(str(path)))
     traits = (*curve.traits, *(f"{word!r} in the file's name" for word in words))
     return replace(curve, name=f"{curve.name} of {path}", traits=traits)

@@ -31,12 +31,14 @@ _CHECK_VALUES = "Check V* and --values."
 def slope_case(
     window: Window, limit: float, subject: str, instance: str | None, warnings: Sequence[str]
 ) -> Case:
+    """The case that decides `regret.slope` on this window."""
     return Case(
         SLOPE, subject, instance, lambda context: slope_finding(window, limit, context.false_alarm, warnings)
     )
 
 
 def slope_finding(window: Window, limit: float, false_alarm: float, warnings: Sequence[str] = ()) -> Finding:
+    """The verdict on the claim that mean regret has a slope of at most `limit` in the window."""
     slope = fit_curves(window.episodes, window.regret)
     decision = at_most(slope, limit, false_alarm)
     first, last = int(window.episodes[0]), int(window.episodes[-1])
@@ -73,7 +75,7 @@ def slope_finding(window: Window, limit: float, false_alarm: float, warnings: Se
 def _obstacle(
     window: Window, slope: Slope, decision: Decision, limit: float, false_alarm: float
 ) -> str | None:
-    """Why these runs can decide nothing, whatever the interval says."""
+    """The reason why these runs can decide nothing whatever the interval says, or None."""
     means = window.regret.mean(axis=0)
     if means.min() <= 0:
         at = window.episodes[means <= 0][-1]

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ....sim.checkpoints import checkpoints
 from ....sim.reading.errors import listed
 from ....sim.reading.sheet import MAX_COLUMNS, Sheet
 from .columns import EPISODES, FIRST, RUNS, Reading, is_monitor, key, kind_of, metric_of, usual, value_columns
 from .doubts import Choice, Doubt
+from .episodes import names_episodes
 from .groups import one_group, selected, settings_of_runs
-from .run_names import require_no_setting, require_one_agent, require_runs
+from .run_names import require_no_band, require_no_setting, require_one_agent, require_runs
+from .runs import MAX_EPISODE, MAX_RUNS, Curve, Runs
 from .trackers import require_no_rolling_mean, require_one_task
-from .values import MAX_EPISODE, MAX_RUNS, Curve, Runs
 
 _TENSORBOARD_ROWS = 1000
 
@@ -45,16 +47,26 @@ def table_runs(sheet: Sheet, reading: Reading, groups: dict[str, str]) -> Runs:
     runs_from = "the whole file" if run is None and len(columns) == 1 else runs_from
     counter = "" if episode is None else sheet.names[episode]
     along = "the order of the rows" if episode is None else repr(counter) if counter else "the first column"
-    ours = list(sheet.names) == ["run", "episode", "regret"]
-    return Runs(curves, metric, counter, runs_from, along, has_our_header=ours)
+    ours = list(sheet.names) == ["run", "episode", "regret"] and _on_our_grid(curves)
+    return Runs(curves, metric, counter, runs_from, along, are_regretlabs=ours)
+
+
+def _on_our_grid(curves: Sequence[Curve]) -> bool:
+    """Whether every curve has just the episodes at which `regretlab run` records regret."""
+    grid = checkpoints(max(1, int(curves[0].episodes[-1])))
+    return all(np.array_equal(curve.episodes, grid) for curve in curves)
 
 
 def _episode_column(sheet: Sheet, reading: Reading, run: int | None) -> int | None:
     """The column that counts episodes, or None if each row is an episode."""
-    if reading.row_per_episode and (counter := usual(sheet, None, ("episode", "episodes"))) is not None:
+    by_other = reading.episode_column not in (None, FIRST) and not names_episodes(
+        reading.episode_column or ""
+    )
+    option = "--row-per-episode" if reading.row_per_episode else "--episode-column" * by_other
+    if option and (counter := usual(sheet, None, ("episode", "episodes"))) is not None:
         raise sheet.error(
-            f"{sheet.names[counter]!r} counts the episodes, and counting rows would hide missing ones. "
-            "Leave out --row-per-episode, or rename that column if it counts something else."
+            f"{sheet.names[counter]!r} counts the episodes, and counting anything else could change the "
+            f"slope. Leave out {option}, or rename that column if it counts something else."
         )
     if run is None and list(sheet.names[:2]) == ["", ""] and usual(sheet, None, EPISODES) is None:
         raise sheet.error(
@@ -82,7 +94,7 @@ def _episode_column(sheet: Sheet, reading: Reading, run: int | None) -> int | No
 def _require_runs(
     sheet: Sheet, reading: Reading, run: int | None, columns: Sequence[int], curves: Sequence[Curve]
 ) -> None:
-    """Refuse names that show several agents, unless the user chose the runs, or a summary among them."""
+    """Refuse runs whose names show a summary, or several agents that the user did not choose."""
     if run is not None:
         names = list(sheet.labels(run).cat.categories)
         if not reading.run_column:
@@ -92,6 +104,8 @@ def _require_runs(
         if not reading.value_column:
             require_no_setting(names)
             require_one_agent([name.rpartition(" - ")[0] for name in names], "--value-column")
+        if all(map(str.isdecimal, names)):
+            require_no_band(curves, reading)
     require_runs(names, curves)
 
 
@@ -134,7 +148,7 @@ def _episodes(sheet: Sheet, column: int) -> pd.Series:
 
 
 def _require_one_run(sheet: Sheet, column: int, values: pd.Series) -> None:
-    """Refuse an empty column, and one that differs from W&B's least value beside it, as an average does."""
+    """Refuse an empty column, and an average, which differs from the `__MIN` that W&B puts beside it."""
     name = sheet.names[column]
     if values.empty:
         raise sheet.error(f"{name!r} has no values. Remove that column.")

@@ -1,4 +1,4 @@
-"""The runs and episodes that a slope is fitted on. Regret has no say in which episodes those are."""
+"""Chooses the runs and the episodes on which a slope is fitted. The episodes never depend on regret."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from ....sim.errors import InputError
 from ...statistics.slope import Floats
 from .copies import without_copies, without_thinned_copies
-from .values import Curve
+from .runs import Curve
 
 SPAN = 10
 POINTS = 64
@@ -16,8 +16,9 @@ POINTS = 64
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """`regret[run, i]` is a distinct run's regret at `episodes[i]`; `with_copies` has its copies too.
+    """The regret of the runs at the episodes on which a slope is fitted.
 
+    `regret[run, i]` is the regret of a distinct run at `episodes[i]`, and `with_copies` has the copies too.
     An episode repeats where the log is sparser than the geometric grid. `remarks` say what was left out.
     """
 

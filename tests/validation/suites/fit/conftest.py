@@ -1,10 +1,9 @@
 from functools import partial
 
 import pytest
-from regretlab.validation.suites.fit.api import fit_once
 from regretlab.validation.suites.fit.columns import Reading
-from regretlab.validation.suites.fit.doubts import settle
 from regretlab.validation.suites.fit.reading import load
+from regretlab.validation.suites.fit.settling import fit_once, settle
 
 
 @pytest.fixture(scope="session")

@@ -205,12 +205,71 @@ def test_an_agent_that_fails_does_not_hide_behind_another(tmp_path):
         assert fit(log, one_agent=True, **SUMMED).verdict == "pass"
 
 
-def test_steps_of_episodes_that_grow_are_not_taken_for_episodes():
-    log = tidy(totals(1), episodes=np.cumsum(1 + K // 20)).rename(columns={"episode": "Step"})
-    with pytest.raises(InputError, match=r"may count steps.*--episode-column Step.*--row-per-episode"):
-        fit(log)
+@pytest.mark.parametrize("name", ["Step", "global_step", "total_steps", "x"])
+def test_steps_of_episodes_that_grow_are_not_taken_for_episodes(name):
+    log = tidy(totals(1), episodes=np.cumsum(1 + K // 20)).rename(columns={"episode": name})
+    with pytest.raises(InputError, match=r"may count steps.*call it 'episode'.*--row-per-episode"):
+        fit(log, episode_column=name)
     assert result(log, row_per_episode=True) == ("fail", 1)
-    assert result(log, episode_column="Step") == ("pass", 0.5)
+    assert result(log.rename(columns={name: "episode"})) == ("pass", 0.5)
+
+
+@pytest.mark.parametrize(
+    "name", ["total_steps", "time/total_timesteps", "frames", "episode_steps", "wall_time"]
+)
+@pytest.mark.parametrize("steps", [100 * K[:200], np.unique(np.geomspace(10, 10**5, 30).astype(int))])
+def test_a_counter_that_is_named_for_steps_or_time_is_refused_at_any_spacing(name, steps):
+    # The episodes grow longer, so regret that is linear in them is the root of the steps.
+    log = tidy(np.outer([1, 1.1, 0.9, 1.3], np.sqrt(steps)), episodes=steps).rename(columns={"episode": name})
+    with pytest.raises(InputError, match="not episodes, as its name says"):
+        fit(log, episode_column=name)
+
+
+def test_steps_are_not_preferred_to_the_logs_own_episodes():
+    log = tidy(totals(1)).assign(Step=lambda rows: rows.episode**2)[49::50]
+    with pytest.raises(InputError, match=r"'episode' counts the episodes.*Leave out --episode-column"):
+        fit(log, episode_column="Step")
+    assert result(log) == ("fail", 1)
+
+
+def test_a_count_of_steps_with_a_row_for_each_is_read():
+    assert result(tidy(totals(0.5)).rename(columns={"episode": "timestep"})) == ("pass", 0.5)
+
+
+MEAN, SPREAD = totals(0.5, runs=20).mean(axis=0), totals(0.5, runs=20).std(axis=0)
+BAND = [MEAN, MEAN - SPREAD, MEAN + SPREAD]
+
+
+@pytest.mark.parametrize("lines", [[MEAN, SPREAD], [SPREAD, MEAN], BAND, [*BAND, SPREAD]])
+def test_summaries_without_names_are_not_runs(lines):
+    counted = np.column_stack([K, *lines])
+    for log, options in [
+        (np.array(lines), {}),
+        (counted, {}),
+        (counted, {"episode_column": "first"}),
+        ({f"arr_{n}": line for n, line in enumerate(lines)}, {}),
+        (pd.DataFrame(counted[:, 1:], pd.Index(K, name="episode")), {}),
+    ]:
+        with pytest.raises(InputError, match=r"like a mean and its standard deviation.*--one-agent"):
+            fit(log, **SUMMED, **options)
+    [check] = fit(counted, episode_column="first", one_agent=True, **SUMMED).checks
+    assert check.measurements["runs"] == len(lines)
+
+
+@pytest.mark.parametrize("names", [("mean", "std"), ("mu", "sigma"), ("regret", "regret_ci95")])
+def test_summaries_are_known_by_the_names_of_their_columns_or_files(tmp_path, names):
+    frame = pd.DataFrame({"episode": K, names[0]: MEAN, names[1]: SPREAD})
+    for name in names:
+        np.save(tmp_path / name, frame[name])
+    for log, options in [(frame, {"value_column": "[mrs]*"}), (sorted(tmp_path.iterdir()), {})]:
+        with pytest.raises(InputError, match=r"named like a summary|different metrics"):
+            fit(log, **SUMMED, **options)
+
+
+def test_a_mean_and_its_spread_after_the_runs_raise_a_doubt():
+    runs = totals(0.5, runs=8)
+    report = fit(np.vstack([runs, runs.mean(axis=0), runs.std(axis=0)]), **SUMMED)
+    assert "This assumes that every row is a run" in report.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from regretlab.sim.errors import InputError
 from regretlab.validation.statistics.slope import fit_curves
-from regretlab.validation.suites.fit.values import Curve
+from regretlab.validation.suites.fit.runs import Curve
 from regretlab.validation.suites.fit.window import choose_window
 
 KINDS = ("cumulative-regret", "regret", "cumulative-return", "return")

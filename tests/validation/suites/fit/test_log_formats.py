@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from regretlab.sim.errors import InputError
 from regretlab.validation.suites.fit import array_files
 from regretlab.validation.suites.fit.regret_slope import slope_finding
-from regretlab.validation.suites.fit.values import Curve
+from regretlab.validation.suites.fit.runs import Curve
 from regretlab.validation.suites.fit.window import choose_window
 
 K = np.arange(1, 61)
@@ -325,10 +325,8 @@ def test_runs_that_settle_alike_are_not_copies(tmp_path, read_logs):
     assert len(choose_window(curves[::2], None).regret) == 1
     for name in ("a.npy", "copy.npy"):
         np.save(tmp_path / name, [stuck, learnt])
-    assert (
-        len(read_logs([tmp_path / "a.npy", tmp_path / "copy.npy"], row_per_episode=True, **SUMMED).curves)
-        == 2
-    )
+    paths = [tmp_path / "a.npy", tmp_path / "copy.npy"]
+    assert len(read_logs(paths, row_per_episode=True, one_agent=True, **SUMMED).curves) == 2
 
 
 NAMES = st.sampled_from(["regret", "episode", "seed", "0", "1", "agent", "columns", "data", "x"])
@@ -370,7 +368,7 @@ def test_an_inexact_grid_of_episodes_is_neither_a_run_nor_passed_over(read, grid
     ids=["episodes last", "one seed", "episodes and steps", "two seeds in turn"],
 )
 def test_a_count_among_bare_columns_is_not_taken_for_a_run(read, columns):
-    with pytest.raises(InputError, match=r"--episode-column|add a header"):
+    with pytest.raises(InputError, match=r"--episode-column|add a header|no names"):
         read("a.npy", np.column_stack(columns), **SUMMED)
 
 

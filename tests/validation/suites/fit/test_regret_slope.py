@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from regretlab.validation.suites.fit.regret_slope import slope_finding
-from regretlab.validation.suites.fit.values import Curve
+from regretlab.validation.suites.fit.runs import Curve
 from regretlab.validation.suites.fit.window import choose_window
 
 K = np.arange(1.0, 1001)
