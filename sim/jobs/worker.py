@@ -1,6 +1,7 @@
 """The worker process: it runs one job after another in its main thread."""
 
 import faulthandler
+import gc
 import io
 import os
 import pickle
@@ -41,6 +42,8 @@ def serve(connection_descriptor: int, heartbeat_descriptor: int) -> None:
 
     A request of None asks whether the files that it has read are unchanged.
     """
+    # Imports and sympy make many lasting objects, and Python's default would walk them again and again.
+    gc.set_threshold(10_000)
     files = FilesRead()
     os.set_inheritable(connection_descriptor, False)
     connection = Connection(connection_descriptor)
@@ -72,6 +75,8 @@ def serve(connection_descriptor: int, heartbeat_descriptor: int) -> None:
             except BaseException as error:
                 reply = _pickled_error(error, packed.untrusted)
             connection.send_bytes(reply)
+            # A finished run may be a cycle of few objects that hold large tables.
+            gc.collect(1)
 
 
 def _run(unpickler: pickle.Unpickler, packed: PackedJob) -> Outcome:

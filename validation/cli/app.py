@@ -1,5 +1,7 @@
 """The `regretlab` command, and the exit codes of what goes wrong in it."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -51,6 +53,9 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    # By default the collector would take a fifth of the time of the imports, and as long again at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build()()
     except Exception as error:
