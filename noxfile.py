@@ -41,6 +41,8 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, among them a small calibration and the docs' examples."""
     install(session, "--editable", ".[cluster,formats]", *GROUPS["tests"])
+    # Where Python may not write bytecode, each process that the tests start would compile the source.
+    session.run("python", "-m", "compileall", "-q", "reports", "sim", "symbolic", "validation")
     session.run(*PYTEST, *session.posargs)
 
 
