@@ -162,13 +162,18 @@ def run_suite(
     context = Context(runner, settings.seed, settings.profile, false_alarm_share(cases), note)
     results: list[CheckResult] = []
     files: dict[str, str] = {}
-    threads = ThreadPoolExecutor(_CASES_AT_ONCE)
+    # Each kind of evidence has its own threads, so that runs need not queue behind proofs and readings.
+    threads = {case.check.evidence: ThreadPoolExecutor(_CASES_AT_ONCE) for case in chosen}
     try:
-        for result in threads.map(lambda case: decide(case, context, settings, files), chosen):
-            results.append(result)
+        started = [
+            threads[case.check.evidence].submit(decide, case, context, settings, files) for case in chosen
+        ]
+        for future in started:
+            results.append(future.result())
             settings.progress(len(results), len(chosen))
     finally:
         # After an error or Ctrl-C the cases under way end when the caller closes the runner.
-        threads.shutdown(wait=False, cancel_futures=True)
+        for pool in threads.values():
+            pool.shutdown(wait=False, cancel_futures=True)
     report = Report(title=title, checks=results, notes=sorted(notes), provenance=provenance(settings, inputs))
     return report.with_files(dict(sorted(files.items())))

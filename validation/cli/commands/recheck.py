@@ -14,7 +14,7 @@ ReportFile = Annotated[Path, Argument(metavar="REPORT_JSON", help="A report.json
 
 @takes(*OUTPUT)
 def command(report: ReportFile, given: Given, coq: Coq = False) -> None:
-    """Verify a report's proofs and counterexamples from their certificates, without the prover's search."""
+    """Verify a report's proofs and refutations from their certificates, without the prover's search."""
     from ...suites.recheck import recheck
 
     if report.resolve().parent == given.out.resolve():
