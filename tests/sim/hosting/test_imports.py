@@ -1,8 +1,10 @@
 """An agent is judged with its own helper modules, as the caller has them."""
 
 import importlib
+import re
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -92,30 +94,38 @@ def option(options=OPTIONS, given=MISSING):
 """
 
 
+CHANGES = [
+    ("import config", "", "config.X", "config.X = 3"),
+    ("", "import config", "config.X", "config.X = 3"),
+    ("from config import get", "", "get()", "config.X = 3"),
+    ("from middle import through", "", "through()", "config.X = 3"),
+    ("from config import option", "", "option()", "config.OPTIONS['x'] = 3"),
+    ("from config import Base", "", "Base.x", "config.Base.x = 3"),
+    ("import config", "", "config.settings.y", "config.settings.y = 3"),
+    ("import config", "", "config.get()", "config.get = lambda: 3"),
+]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("top", "inner", "action", "change"),
-    [
-        ("import config", "", "config.X", "config.X = 3"),
-        ("", "import config", "config.X", "config.X = 3"),
-        ("from config import get", "", "get()", "config.X = 3"),
-        ("from middle import through", "", "through()", "config.X = 3"),
-        ("from config import option", "", "option()", "config.OPTIONS['x'] = 3"),
-        ("from config import Base", "", "Base.x", "config.Base.x = 3"),
-        ("import config", "", "config.settings.y", "config.settings.y = 3"),
-        ("import config", "", "config.get()", "config.get = lambda: 3"),
-    ],
-)
-def test_what_the_caller_set_reaches_the_workers(tmp_path, monkeypatch, top, inner, action, change):
-    middle = "def through():\n import config\n return config.X"
-    agent = AGENT.format(top=top, inner=inner, action=action)
-    write(tmp_path, {"mine.py": agent, "config.py": CONFIG, "middle.py": middle})
+def test_what_the_caller_set_reaches_the_workers(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    try:
-        exec(change, {"config": importlib.import_module("config")})
-        carried = python_agent(importlib.import_module("mine").Agent, {}, "episodic")
-    finally:
-        for name in ("mine", "config", "middle"):
-            sys.modules.pop(name, None)
+    jobs = []
+    for case, (top, inner, action, change) in enumerate(CHANGES):
+        middle = "def through():\n import config\n return config.X"
+        files = {
+            "mine": AGENT.format(top=top, inner=inner, action=action),
+            "config": CONFIG,
+            "middle": middle,
+        }
+        # Each case has modules of its own names, so that one worker can take them all.
+        own = partial(re.sub, r"\b(mine|config|middle)\b", rf"\g<1>{case}")
+        write(tmp_path, {own(f"{name}.py"): own(text) for name, text in files.items()})
+        importlib.invalidate_caches()
+        try:
+            exec(change, {"config": importlib.import_module(own("config"))})
+            jobs.append(FirstAction(python_agent(importlib.import_module(own("mine")).Agent, {}, "episodic")))
+        finally:
+            for name in files:
+                sys.modules.pop(own(name), None)
     with Runner(jobs=1) as fresh:
-        assert fresh.map([FirstAction(carried)]) == [3]
+        assert fresh.map(jobs) == [3] * len(CHANGES)

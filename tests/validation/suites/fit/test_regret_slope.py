@@ -62,14 +62,14 @@ def test_a_dense_log_weighs_as_a_log_spaced_one():
 
 
 @pytest.mark.slow
-def test_the_command_warns_of_a_wrong_optimal_value(regretlab, tmp_path):
+def test_the_command_warns_of_a_wrong_optimal_value(command, tmp_path):
     rows = [
         f"{n},{k},{1 - r}"
         for n, c in enumerate(runs(0.5))
         for k, r in enumerate(np.diff(c.values, prepend=0))
     ]
     (tmp_path / "log.csv").write_text("\n".join(["seed,episode,return", *rows]))
-    done = regretlab("fit", "log.csv", "--optimal", 1, "--mdp", "deep-sea", "--horizon", 4, "--json")
+    done = command("fit", "log.csv", "--optimal", 1, "--mdp", "deep-sea", "--horizon", 4, "--json")
     (check,) = json.loads(done.stdout)["checks"]
     assert (done.returncode, check["id"], check["measurements"]["runs"]) == (0, "regret.slope", 8)
     assert check["measurements"]["slope"] == pytest.approx(0.5, abs=0.02)
@@ -78,9 +78,9 @@ def test_the_command_warns_of_a_wrong_optimal_value(regretlab, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_reads_what_run_writes(regretlab, tmp_path):
-    regretlab("run", "epsilon-greedy", "--mdp", "jao", "--episodes", 20_000, "--jobs", 1)
-    done = regretlab("fit", "regretlab-out/regret.csv", "--json")
+def test_the_command_reads_what_run_writes(command, tmp_path):
+    command("run", "epsilon-greedy", "--mdp", "jao", "--episodes", 20_000, "--jobs", 1)
+    done = command("fit", "regretlab-out/regret.csv", "--json")
     found = json.loads(done.stdout)["checks"][0]["measurements"]
     rows = np.loadtxt(tmp_path / "regretlab-out" / "regret.csv", delimiter=",", skiprows=1)
     first, last = (rows[rows[:, 1] == found[end], 2].mean() for end in ("from_episode", "to_episode"))
