@@ -16,7 +16,7 @@ _CHECKSUM = hashlib.sha256().digest_size
 
 
 def cache_folder() -> Path:
-    """It may not exist yet, and may turn out not to be writable."""
+    """The folder of the cache. It may not exist yet, and it may not be writable."""
     return Path(os.environ.get("REGRETLAB_CACHE") or user_cache_path("regretlab")).absolute()
 
 
@@ -31,7 +31,7 @@ def read_checked(path: Path) -> bytes | None:
 
 
 def write_checked(path: Path, data: bytes) -> None:
-    """Writes `data` with a checksum, whole or not at all. A folder that cannot be written is done without."""
+    """Write `data` with a checksum, whole or not at all. If the folder is not writable, do nothing."""
     draft = path.with_suffix(f".{secrets.token_hex(8)}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,7 @@ def write_checked(path: Path, data: bytes) -> None:
 
 
 def _checksum(path: Path, data: bytes) -> bytes:
-    """It covers the name, so that an entry under another's name counts as damaged."""
+    """The hash of the data and of the file's name, so that a renamed entry counts as damaged."""
     digest = hashlib.sha256(path.name.encode())
     digest.update(data)
     return digest.digest()
@@ -71,3 +71,8 @@ def installation_hash() -> str:
 
 def _versions(*libraries: str) -> bytes:
     return repr((sys.version_info[:2], [version(name) for name in libraries])).encode()
+
+
+def hash_of(*parts: object) -> str:
+    """The SHA-256 hash of the parts' reprs, in hexadecimal."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -21,12 +21,12 @@ _BY_NAME_ONLY = frozenset({"switching.log"})
 
 
 def named_by(pattern: str, ids: Iterable[str]) -> list[str]:
-    """Those of the check ids that an id or a glob names, in any case of letters."""
+    """The check ids that match `pattern`, which is an id or a glob in upper or lower case."""
     return [id for id in ids if fnmatchcase(id.lower(), pattern.strip().lower())]
 
 
 def read_claims(patterns: Iterable[str], lemmas: Iterable[str] = ()) -> frozenset[str]:
-    """The guarantees, and those of an agent's own `lemmas`, that are named by ids or globs: `regret.*`."""
+    """The ids that `patterns` such as `regret.*` name, among the guarantees and the agent's `lemmas`."""
     known = GUARANTEES.union(lemmas)
     claims: set[str] = set()
     for pattern in patterns:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .accelerating import fastest_form, form_for_runs
+from .accelerating import form_for_runs
 from .agents.loading import AgentSpec, LoadedAgent, load_agent, uncovered
 from .checkpoints import checkpoints
 from .display import html_table
@@ -19,8 +19,8 @@ from .jobs.job import JobRunner, remarks
 from .jobs.runner import Runner
 from .jobs.simulation import simulate
 from .mdp import MDP
-from .mdps.limits import whole_number
 from .progress import progress_bars
+from .ranges import whole_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,11 +32,14 @@ MAX_SEEDS = 10_000
 
 @dataclass(frozen=True, repr=False)
 class Curves:
-    """`regret[run, i]` is the regret, in the MDP's own reward units, of the first `episodes[i]` episodes.
+    """The cumulative regret of several runs of one agent.
 
-    When discounted, `episodes` counts steps. With regret="policy", `policy_changes` is the share of episodes
-    that began with a changed policy, `global_switches` their mean number, and `local_switches` the mean
-    number of changes at a single stage and state. `ran_as` is "compiled" or "python" for a Python agent.
+    `regret[run, i]` is the regret of the first `episodes[i]` episodes, in the MDP's own reward units. When
+    discounted, `episodes` counts steps. `ran_as` is "compiled" or "python" for a Python agent.
+
+    With regret="policy", `policy_changes` is the share of episodes that began with a changed policy,
+    `global_switches` is their mean number, and `local_switches` is the mean number of changes at a single
+    stage and state.
     """
 
     episodes: NDArray[np.int64]
@@ -82,7 +85,7 @@ class Curves:
 
 
 def run_length(mdp: MDP, episodes: int | None, steps: int | None) -> int:
-    """Whichever of the two the MDP's setting calls for."""
+    """The length of a run: `episodes` if the MDP is episodic, and `steps` if it is discounted."""
     if mdp.setting == "episodic":
         if episodes is None or steps is not None:
             raise InputError(
@@ -92,18 +95,6 @@ def run_length(mdp: MDP, episodes: int | None, steps: int | None) -> int:
     if steps is None or episodes is not None:
         raise InputError("This MDP is discounted: give the number of steps (--steps T), not of episodes.")
     return whole_number("steps", steps, 1, MAX_LENGTH)
-
-
-def at_its_fastest(
-    runner: JobRunner, agent: LoadedAgent, seed: int, note: Callable[[str], None]
-) -> tuple[Agent, str | None]:
-    """The agent to run on any MDP and, if it is Python, how it runs. `note` is told why, if it is slow."""
-    if not agent.program:
-        return agent, None
-    form = fastest_form(runner, agent.program, whole_number("seed", seed, 0))
-    if form.note:
-        note(form.note)
-    return form.agent, form.ran_as
 
 
 def fastest_curves(
@@ -116,7 +107,10 @@ def fastest_curves(
     seed: int,
     note: Callable[[str], None],
 ) -> Curves:
-    """`measure_curves`, with a Python agent compiled if that pays. `note` is told what keeps it in Python."""
+    """The agent's curves, for which a Python agent is compiled if that saves time.
+
+    If it has to run in Python, `note` is told why.
+    """
     if not agent.program:
         return measure_curves(runner, agent, mdp, length, seeds, regret, seed)
     form = form_for_runs(runner, agent.program, mdp, length, whole_number("seeds", seeds, 1, MAX_SEEDS))
@@ -138,6 +132,7 @@ def measure_curves(
     regret: Literal["gaps", "policy"],
     seed: int,
 ) -> Curves:
+    """The curves of `seeds` runs of the agent as it is, each of `length` episodes or steps."""
     if regret not in ("gaps", "policy"):
         raise unknown_name("kind of regret", regret, ("gaps", "policy"))
     experiment = Experiment(agent, mdp, length, checkpoints(length), regret)

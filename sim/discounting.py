@@ -9,7 +9,7 @@ TAIL_TOLERANCE = 1e-9
 
 
 def tail_steps(gamma: float) -> int:
-    """How far to run past T, so that the steps left out would add less than TAIL_TOLERANCE to the regret."""
+    """The number of steps to run past T, after which the rest adds less than TAIL_TOLERANCE to regret."""
     return math.ceil(math.log(TAIL_TOLERANCE * (1 - gamma) ** 3) / math.log(gamma)) if gamma else 1
 
 

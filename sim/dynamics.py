@@ -16,7 +16,10 @@ EPSILON = float(np.finfo(float).eps)
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """Row `x * actions + a` of `transitions` is P(. | x, a). With one action it is a Markov chain."""
+    """The transitions and mean rewards of one stage.
+
+    Row `x * actions + a` of `transitions` is P(. | x, a). With one action it is a Markov chain.
+    """
 
     transitions: csr_array
     rewards: Floats
@@ -29,11 +32,11 @@ class Dynamics:
         return EPSILON * (8 + 2 * float(np.sqrt(np.diff(self.transitions.indptr).max())))
 
     def backup(self, next_values: Floats) -> Floats:
-        """r + P V, as an (S, A) table."""
+        """The table r + P V, of shape (S, A)."""
         return (self.rewards + self.transitions @ next_values).reshape(self.states, self.actions)
 
     def advantages(self, v: Floats, gamma: float) -> Floats:
-        """r + gamma P V - V, as an (S, A) table.
+        """The table r + gamma P V - V, of shape (S, A).
 
         It is summed from differences of values, so that its rounding does not grow like 1 / (1 - gamma).
         """
@@ -53,6 +56,7 @@ class Dynamics:
 
 
 def stage_dynamics(mdp: MDP, stage: int) -> Dynamics:
+    """The dynamics of one of the MDP's stored stages."""
     rows = mdp.states * mdp.actions
     offsets = mdp.offsets[stage * rows : (stage + 1) * rows + 1]
     outcomes, offsets = slice(offsets[0], offsets[-1]), (offsets - offsets[0]).astype(np.int32)

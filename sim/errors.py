@@ -1,4 +1,4 @@
-"""What can go wrong through no fault of regretlab's."""
+"""The errors that the user's input or agent causes."""
 
 import difflib
 from collections.abc import Iterable

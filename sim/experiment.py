@@ -45,7 +45,10 @@ class Violation:
 
 @dataclass(frozen=True)
 class Watch:
-    """What the watchers saw over a whole run. Tables are (H, S, A) or (S, A), in the MDP's action labels."""
+    """What was seen of optimism and concentration over a whole run.
+
+    Tables are (H, S, A) or (S, A), in the MDP's action labels.
+    """
 
     optimism: Violation | None
     # The least Q - Q* that the table has held up to each checkpoint.
@@ -99,9 +102,10 @@ class Run:
 
 
 class Agent(Protocol):
-    """Anything that can be run: a compiled agent, or a host around a user's Python.
+    """Anything that can be run: an agent of the engine, or a host around a user's Python.
 
-    A slow one adds `step_cost(mdp)`: its time for a step, as a multiple of a compiled Q-learner's.
+    A slow agent also has `step_cost(mdp)`, which is its time for a step as a multiple of a compiled
+    Q-learner's.
     """
 
     @property
@@ -132,7 +136,7 @@ class Agent(Protocol):
 
     @property
     def storable(self) -> bool:
-        """Whether `fingerprint` is sure to cover all that its runs depend on, so that they can be kept."""
+        """Whether its runs can be stored, because `fingerprint` covers all that they depend on."""
         ...
 
     def run(self, experiment: "Experiment", seed: np.random.SeedSequence) -> Run: ...
@@ -140,7 +144,7 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class Experiment:
-    """`length` episodes, or steps when discounted, of a fresh agent that is told that length.
+    """A run to be made: `length` episodes, or steps when discounted, of a fresh agent on an MDP.
 
     Each run shuffles the action labels. `checkpoints` rise and end at `length`; by default there is only
     that one. `watch` follows optimism and concentration, and `trace` records every step of a compiled agent.
@@ -166,6 +170,7 @@ class Experiment:
         return self.length * (self.mdp.horizon or 1)
 
     def task(self, min_gap: float | None, rng: np.random.Generator) -> Task:
+        """What the agent is told before this run."""
         mdp = self.mdp
         episodes = self.length if mdp.setting == "episodic" else None
         return Task(

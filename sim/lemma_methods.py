@@ -13,10 +13,11 @@ _ARGUMENTS = {"lemma": ("truth",), "noise": ("truth", "episode")}
 
 @dataclass(frozen=True)
 class Lemma:
-    """An inequality, or a term that has mean zero. One that holds `always` may fail in no run at all.
+    """One lemma of an agent: an inequality, or a noise term that has mean zero.
 
-    `doubtful` marks a method that may be a mere helper, such as `noise_scale(self, h, state)`.
-    `reads_rewards` marks one whose own code names `R`, the mean rewards.
+    An inequality that holds `always` may fail in no run at all. `doubtful` marks a method that may be a mere
+    helper, such as `noise_scale(self, h, state)`. `reads_rewards` marks one whose own code names `R`, the
+    mean rewards.
     """
 
     kind: Literal["lemma", "noise"]
@@ -43,7 +44,10 @@ def lemma_class(target: Any) -> type | None:
 
 
 def lemmas_of(kind: type | None) -> tuple[Lemma, ...]:
-    """The lemmas of a class, with those that it inherits. Its attribute `always` lists ids or globs."""
+    """The lemmas of a class, including those that it inherits.
+
+    The class's attribute `always` lists, by id or glob, the inequalities that may never fail.
+    """
     if kind is None:
         return ()
     found = [lemma for name in dir(kind) if (lemma := _lemma(kind, name))]
@@ -61,6 +65,7 @@ def lemmas_of(kind: type | None) -> tuple[Lemma, ...]:
 
 
 def _lemma(kind: type, method: str) -> Lemma | None:
+    """The lemma that this method states, or None if it states none."""
     word, _, name = method.partition("_")
     if word not in ("lemma", "noise") or not name or not callable(function := getattr(kind, method)):
         return None

@@ -15,7 +15,9 @@ Setting = Literal["episodic", "discounted"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
-    """Row `(stage * states + x) * actions + a` owns the outcomes `offsets[row]:offsets[row + 1]`.
+    """A finite MDP, episodic or discounted.
+
+    Row `(stage * states + x) * actions + a` owns the outcomes `offsets[row]:offsets[row + 1]`.
 
     A stationary MDP has one stage of rows, whatever its horizon. An outcome is a successor with a
     probability and a reward, and two outcomes of a row may share a successor. `rewards` lie in [0, 1]; the

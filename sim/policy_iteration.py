@@ -33,7 +33,10 @@ def optimal_values(dynamics: Dynamics, gamma: float) -> Floats:
 
 
 def _looking_ahead(dynamics: Dynamics, gamma: float, v: Floats, sweeps: int) -> np.ndarray:
-    """The greedy policy after some value iteration. Plain improvement gains one state a round on a chain."""
+    """The greedy policy after `sweeps` rounds of value iteration from `v`.
+
+    Without them, policy iteration would improve only one state of a chain in each round.
+    """
     advantages, rise = dynamics.advantages(v, gamma), np.zeros_like(v)
     shaped = Dynamics(dynamics.transitions, advantages.ravel(), dynamics.states, dynamics.actions)
     for _ in range(sweeps):

@@ -26,9 +26,9 @@ class AliasTables:
 
 
 def action_labels(mdp: MDP, rng: np.random.Generator) -> NDArray[np.int64]:
-    """The agent's action a at (stage, x) is the MDP's action `labels[stage, x, a]`.
+    """A random relabelling: the agent's action a at (stage, x) is the MDP's `labels[stage, x, a]`.
 
-    Otherwise an agent that breaks ties by index would gain or lose by where the best action happens to stand.
+    Without it, an agent that breaks ties by index would gain or lose by where the best action stands.
     """
     return rng.permuted(
         np.broadcast_to(np.arange(mdp.actions), (mdp.stages, mdp.states, mdp.actions)), axis=2
@@ -36,6 +36,7 @@ def action_labels(mdp: MDP, rng: np.random.Generator) -> NDArray[np.int64]:
 
 
 def alias_tables(mdp: MDP) -> AliasTables:
+    """The alias tables of an MDP."""
     starts = np.flatnonzero(mdp.start)
     offsets = np.append(mdp.offsets, mdp.offsets[-1] + len(starts))
     thresholds, aliases = _pair_up(_masses(offsets, np.append(mdp.probabilities, mdp.start[starts])))

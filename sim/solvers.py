@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import dijkstra
 
 from .display import html_table
 from .dynamics import EPSILON, Dynamics, Floats, stage_dynamics
-from .errors import InputError
 from .mdp import MDP
 from .policy_iteration import chain_values, optimal_values
 
@@ -68,7 +67,11 @@ def solve(mdp: MDP) -> Solution:
 
 
 def _evaluate(mdp: MDP, q: Floats, v: Floats) -> None:
-    """Overwrite an optimal `q` and `v` with those of `mdp`, whose rewards are theirs plus a constant."""
+    """Overwrite `q` and `v` with the optimal values of `mdp`.
+
+    On entry they are optimal for the same MDP with a constant added to its rewards, which has the same
+    policy.
+    """
     if mdp.gamma is None:
         for h, dynamics in _by_stage(mdp, backwards=True):
             q[h] = dynamics.backup(v[h + 1])
@@ -80,11 +83,11 @@ def _evaluate(mdp: MDP, q: Floats, v: Floats) -> None:
 
 
 def policy_values(mdp: MDP, policy: ArrayLike) -> Floats:
-    """V^pi for rewards in [0, 1], shaped like `Solution.v`.
+    """The values V^pi of a policy for rewards in [0, 1], shaped like `Solution.v`.
 
     `policy` holds integer actions, (H, S) or (S,), or probabilities, (H, S, A) or (S, A).
     """
-    table = _checked_policy(mdp, policy)
+    table = np.asarray(policy)
     if mdp.gamma is not None:
         return chain_values(stage_dynamics(mdp, 0).under(table), mdp.gamma)
     v = np.zeros((len(table) + 1, mdp.states))
@@ -129,7 +132,7 @@ def reachable(mdp: MDP) -> NDArray[np.bool_]:
 
 
 def least_gap(gaps: Floats, states: NDArray[np.bool_] | None = None) -> float | None:
-    """Delta_min over `states`, by default all. None if every action there is optimal."""
+    """The least positive gap (Delta_min) in `states`, by default all, or None if there is none."""
     counted = gaps > 0
     if states is not None:
         counted &= states[..., None]
@@ -179,20 +182,3 @@ def _by_stage(mdp: MDP, backwards: bool) -> Iterator[tuple[int, Dynamics]]:
 
 def _start_value(mdp: MDP, v: Floats) -> float:
     return float(mdp.start @ np.atleast_2d(v)[0])
-
-
-def _checked_policy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
-    table = np.asarray(policy)
-    shape = (mdp.states,) if mdp.horizon is None else (mdp.horizon, mdp.states)
-    if table.shape == shape and table.dtype.kind in "iu":
-        if table.min() < 0 or table.max() >= mdp.actions:
-            raise InputError(f"A policy's actions must lie between 0 and {mdp.actions - 1}.")
-    elif table.shape == (*shape, mdp.actions) and table.dtype.kind in "biuf":
-        if not (table.min() >= 0 and np.allclose(table.sum(axis=-1), 1)):
-            raise InputError("A policy's probabilities must not be negative, and sum to 1 in each state.")
-    else:
-        raise InputError(
-            f"A policy here is integer actions of shape {shape} or probabilities of shape "
-            f"{(*shape, mdp.actions)}, not {table.dtype} of shape {table.shape}."
-        )
-    return table

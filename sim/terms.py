@@ -39,12 +39,10 @@ class Limit:
 
 @dataclass(frozen=True)
 class Terms:
-    """`limits` are by claim. `constants` are those of the agent's that `bound` may use.
+    """The bound, the limits and the lemmas that an agent states.
 
-    `lemmas` are those that it states itself.
-
-    They change no run, so they are not in an agent's fingerprint.
-    A job takes those that it needs as fields.
+    `limits` are by claim, and `constants` are those of the agent's that `bound` may use. Terms change no run,
+    so they are not in an agent's fingerprint, and a job takes those that it needs as fields.
     """
 
     bound: Formula | None = None
@@ -55,7 +53,8 @@ class Terms:
     def claiming(self, patterns: Iterable[str], exactly: bool) -> tuple[frozenset[str], "Terms"]:
         """The guarantees that `patterns` name, and these terms with only the named lemmas claimed.
 
-        To state a lemma is to claim it. So unless `exactly`, patterns that name no lemma leave all claimed.
+        An agent claims the lemmas that it states. So if the patterns name no lemma, all stay claimed, unless
+        `exactly` is set.
         """
         ids = {lemma.id for lemma in self.lemmas}
         named = read_claims(patterns, ids)
@@ -68,7 +67,7 @@ class Terms:
         return self.limits.get(claim, Limit())
 
     def widest(self, claims: Iterable[str]) -> Limit:
-        """The limit beyond which none of the claims is made."""
+        """The smallest limit that contains the limits of all these claims."""
         limits = [self.limit(claim) for claim in claims] or [Limit()]
         sizes = {key: max(getattr(limit, key) for limit in limits) for key in ("H", "S", "A", "K")}
         return Limit(
@@ -98,19 +97,25 @@ class Terms:
         return value
 
     def with_bound(self, text: object, setting: Setting) -> "Terms":
+        """These terms with the regret bound that `text` states."""
         if isinstance(text, bool) or not isinstance(text, str | int | float):
             raise InputError(
                 f'A bound is a formula in quotes, such as "8*sqrt(H^3*S*A*T*iota)", not {text!r:.60}.'
             )
-        try:
-            bound = parse_formula(str(text), {*_SIZES[setting], "p", "iota", "gap", "C", *self.constants})
-        except FormulaError as error:
-            raise FormulaError(f"In bound: {error}") from None
-        return replace(self, bound=bound)
+        names = {*_SIZES[setting], "p", "iota", "gap", "C", *self.constants}
+        return replace(self, bound=parse_key("bound", str(text), names))
+
+
+def parse_key(key: str, text: str, names: set[str]) -> Formula:
+    """The formula that an agent gives for `key`, which may use `names`. An error in it names the key."""
+    try:
+        return parse_formula(text, names)
+    except FormulaError as error:
+        raise FormulaError(f"In {key}: {error}") from None
 
 
 def horizon_of(mdp: MDP) -> float:
-    """H, which stands for 1/(1 - gamma) when discounted."""
+    """The horizon H, or 1/(1 - gamma) when discounted."""
     return mdp.horizon or 1 / (1 - (mdp.gamma or 0.0))
 
 
@@ -127,7 +132,7 @@ def read_terms(
     constants: Mapping[str, float],
     lemmas: tuple[Lemma, ...] = (),
 ) -> Terms:
-    """From the `bound` and `limits` of a variant file or a class. Either may be None."""
+    """The terms that the `bound` and `limits` of a variant file or a class state. Either may be None."""
     if not isinstance(limits := limits or {}, Mapping):
         raise InputError('limits must map claims to their limits, as in {"optimism.*": {"H": 8}}.')
     by_claim = {

@@ -1,1 +1,1 @@
-"""The built-in agents, formula variants and hosts for agents written in Python."""
+"""The built-in agents, agents written as formulas, and the loading of any agent by its name."""

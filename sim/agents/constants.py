@@ -13,7 +13,7 @@ from ..errors import InputError, unknown_name
 
 
 def read_constants(given: Mapping[str, str | float], known: Collection[str]) -> dict[str, float]:
-    """Each value is a number, or a formula of numbers such as `4*sqrt(2)`."""
+    """The `given` constants as floats. Each is a number, or a formula of numbers such as `4*sqrt(2)`."""
     values: dict[str, float] = {}
     for name, value in given.items():
         if name not in known:

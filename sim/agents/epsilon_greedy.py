@@ -86,4 +86,4 @@ def observe(agent: Any, h: Any, x: Any, a: Any, r: float, y: Any) -> tuple[float
 
 
 # It has none of the guarantees. It is held to them all the same, so that an audit shows it failing.
-AGENT = KernelAgent("epsilon-greedy", memory, {"epsilon": 0.1}, GUARANTEES)
+AGENT = KernelAgent("epsilon-greedy", "episodic", {"epsilon": 0.1}, GUARANTEES, memory)

@@ -34,7 +34,7 @@ class Schedule:
     carry: bool = False
 
     def terms(self, sizes: Mapping[str, float], least_step: float = -math.inf) -> Iterator[tuple[float, int]]:
-        """Each x_j with its rounding. Without `carry`, each is at least `least_step` above the last."""
+        """The terms x_j, each with its whole number. Without `carry`, each rises by `least_step` or more."""
         step = _function(self.next, sizes)
         x = _function(self.first, sizes)(1.0)
         for _ in range(_MOST_TERMS):
@@ -56,8 +56,8 @@ class Schedule:
 class Triggers(Schedule):
     """The visit counts of an entry at which its state's row is copied to the table that is acted on.
 
-    Without `carry`, each trigger is at least 1 above the last. With `every_until`, so is every count up to
-    the first round(x_j) for which x_j >= `every_until`. V is read from the table that `values` names.
+    Without `carry`, each trigger is at least 1 above the last. With `every_until`, every count is a trigger
+    until the first round(x_j) for which x_j >= `every_until`. V is read from the table that `values` names.
     """
 
     every_until: Formula | None = None

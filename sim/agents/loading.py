@@ -1,4 +1,4 @@
-"""From what the user typed as AGENT to an agent."""
+"""Loads the agent that the user names: a built-in, a variant file or Python code."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class LoadedAgent(Agent, Protocol):
 
     @property
     def stated_claims(self) -> frozenset[str] | None:
-        """None if nobody has said what it guarantees, so that `claims` is only presumed."""
+        """The claims that were stated for it, or None if nobody did, so that `claims` is presumed."""
         ...
 
     def with_claims(self, claims: frozenset[str]) -> Self: ...
@@ -55,9 +55,10 @@ class LoadedAgent(Agent, Protocol):
 
 @dataclass(frozen=True)
 class Builtin:
-    """`bound` is the published order of its regret, for stage-dependent MDPs as in Table 1 of Jin et al.
+    """An entry in the list of built-in agents.
 
-    `module` holds the agent, or its plain class, as `attribute`. Without one, it is formulas under rules/.
+    `bound` is the published order of its regret, for stage-dependent MDPs as in Table 1 of Jin et al.
+    `module` holds the agent, or its plain class, as `attribute`. Without one, it is a file under rules/.
     """
 
     description: str
@@ -118,10 +119,12 @@ BUILTIN_AGENTS = {
 
 @cache
 def builtin_rule(name: str) -> Rule:
+    """The built-in agent of this name that is written as formulas."""
     return load_variant(Path(__file__).with_name("rules") / f"{name}.toml")
 
 
 def builtin_agent(name: str) -> _Known:
+    """The built-in agent of this name, at its default constants."""
     entry = BUILTIN_AGENTS[name]
     if entry.module is None:
         return builtin_rule(name)
@@ -132,7 +135,7 @@ def builtin_agent(name: str) -> _Known:
 def load_agent(
     spec: AgentSpec, constants: Mapping[str, Any] | None = None, setting: Setting | None = None
 ) -> LoadedAgent:
-    """The agent, to be run in `setting` if one is given.
+    """The agent that `spec` names, with these constants, to be run in `setting` if one is given.
 
     Constants that are set become part of the agent's name, so that a report says what it checked.
     """
@@ -155,7 +158,7 @@ def uncovered(agent: LoadedAgent, mdps: Iterable[MDP]) -> list[str]:
 
 
 def constants_taken(spec: AgentSpec, names: Collection[str]) -> list[str]:
-    """Those of `names` that are constants of this agent."""
+    """The `names` that are constants of this agent."""
     agent = _resolved(spec)
     if isinstance(agent, _Known):
         known = [*agent.constants, "min_gap"] if agent.setting == "discounted" else agent.constants
@@ -164,7 +167,7 @@ def constants_taken(spec: AgentSpec, names: Collection[str]) -> list[str]:
 
 
 def _resolved(spec: AgentSpec) -> str | Callable[..., Any] | _Known:
-    """What is still text afterwards names Python code."""
+    """The agent itself if it is formulas or a built-in, and otherwise its Python code or the name of that."""
     if isinstance(spec, Mapping):
         return rule_from_keys(spec)
     if not isinstance(spec, str | PathLike):

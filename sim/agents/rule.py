@@ -1,6 +1,5 @@
 """A Q-learner written as formulas. The prover and the engine both take its update from here."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,18 +10,19 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike, NDArray
 
-from ...symbolic.errors import FormulaError
 from ...symbolic.evaluation import evaluate
-from ...symbolic.formula import Formula, parse_formula, symbol
+from ...symbolic.formula import Formula, symbol
 from ...symbolic.names import can_name_constant
+from ..cache import hash_of
 from ..claims import GUARANTEES, read_claims
 from ..engine.lanes.limits import MOST_LANES, lanes_pay
 from ..errors import InputError
 from ..experiment import Experiment, Run, Task
 from ..mdp import MDP, Setting
 from ..solvers import optimal
-from ..terms import Terms, read_terms
+from ..terms import parse_key, read_terms
 from .constants import exact_constant, read_constants
+from .engine_agent import EngineAgent
 from .form import Form, read_form
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ _DEFAULT_CONSTANTS = {"episodic": {"c": 1.0}, "discounted": {"c2": 4 * math.sqrt
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class Rule(EngineAgent):
     """Q <- (1 - rate) Q + rate (r + V(x') + bonus), from Q = initial and with V = min(clip, max Q).
 
     One of `bonus` and `beta` is set; (C.3) of Jin et al. derives the bonus from the total width `beta`.
@@ -64,23 +64,15 @@ class Rule:
     stage, and `rate` is 1/t only in the sense that the stage's samples are averaged.
     """
 
-    name: str
-    setting: Setting
     rate: Formula
     bonus: Formula | None
     beta: Formula | None
     iota: Formula
     initial: Formula
     clip: Formula
-    constants: Mapping[str, float]
-    claims: frozenset[str]
     min_gap: float | None = None
     effective_horizon: Formula | None = None
-    stated_terms: Terms = field(default_factory=Terms)
     form: Form = field(default_factory=Form)
-
-    untrusted, storable = False, True
-    program = None
 
     @property
     def formulas(self) -> Self:
@@ -98,10 +90,6 @@ class Rule:
         return width
 
     @property
-    def terms(self) -> Terms:
-        return replace(self.stated_terms, constants=self.constants)
-
-    @property
     def names(self) -> frozenset[str]:
         """Every name that one of its formulas uses."""
         formulas = (*self._formulas, *self.form.formulas, self.stated_terms.bound)
@@ -113,28 +101,17 @@ class Rule:
 
     @cached_property
     def _fingerprint(self) -> str:
-        parts = (
+        return hash_of(
             self.setting,
             [f and str(f.expr) for f in self._formulas],
             sorted(self.constants.items()),
             self.min_gap,
             *self.form.keys().items(),
         )
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     @property
     def digest(self) -> str:
         return self.fingerprint
-
-    @property
-    def stated_claims(self) -> frozenset[str]:
-        return self.claims
-
-    def with_claims(self, claims: frozenset[str]) -> Self:
-        return replace(self, claims=claims)
-
-    def with_terms(self, terms: Terms) -> Self:
-        return replace(self, stated_terms=terms)
 
     def with_constants(self, values: Mapping[str, str | float]) -> "Rule":
         known = [*self.constants, "min_gap"] if self.setting == "discounted" else self.constants
@@ -149,7 +126,7 @@ class Rule:
         return {name: exact_constant(value) for name, value in self.constants.items()}
 
     def sizes(self, task: Task) -> dict[str, float]:
-        """The value of each name that stays fixed throughout a run."""
+        """The values of the names that stay fixed throughout a run, such as H, S and the constants."""
         sizes = {"S": task.states, "A": task.actions, "T": task.steps, "p": task.failure_probability}
         if task.gamma is None:
             return {**sizes, "H": task.horizon or 1, **self.constants}
@@ -168,7 +145,7 @@ class Rule:
         return {**sizes, "H": horizon}
 
     def warning(self, mdp: MDP) -> str | None:
-        """Why the theorem does not cover this rule on `mdp`, if the bound given on Delta_min is not one."""
+        """A warning that the theorem does not apply if `min_gap` is above the MDP's Delta_min, or None."""
         true = None if self.min_gap is None else optimal(mdp).min_gap
         if self.min_gap is None or true is None or self.min_gap <= true * (1 + 1e-9):
             return None
@@ -178,7 +155,7 @@ class Rule:
         )
 
     def expanded(self, formula: Formula) -> sympy.Basic:
-        """The expression with this rule's iota in place."""
+        """The formula's expression, with this rule's iota written out."""
         # Left as typed: evaluating would make sympy compare the arguments of each min and max.
         with sympy.evaluate(False):
             return formula.expr.xreplace({symbol("iota"): self.iota.expr})
@@ -186,7 +163,7 @@ class Rule:
     def evaluate(
         self, formula: Formula, task: Task, t: ArrayLike = 1, h: ArrayLike = 0, variance: ArrayLike = 0
     ) -> NDArray[np.float64]:
-        """One of this rule's formulas, in the shape to which t, h and variance broadcast."""
+        """The values of one of this rule's formulas, in the shape to which t, h and variance broadcast."""
         values = {**self.sizes(task), "t": t, "h": h, "variance": variance}
         values["iota"] = evaluate(self.iota.expr, values)
         return evaluate(formula.expr, values) + np.zeros(np.broadcast(t, h, variance).shape)
@@ -199,7 +176,7 @@ class Rule:
         return MOST_LANES if self.form.updates_at_every_step and lanes_pay(experiment) else 1
 
     def run_many(self, experiment: Experiment, seeds: Sequence[np.random.SeedSequence]) -> list[Run]:
-        """What `run` gives for each seed."""
+        """The run of each seed, which is the same as `run` would give."""
         # numba takes half a second to import, which proofs and stored runs can do without.
         from .q_learning import run_kernel
 
@@ -268,18 +245,17 @@ def make_rule(
             raise InputError(
                 f"{constant!r} cannot name a constant. Use a plain name that formulas do not have yet."
             )
-    values = read_constants(constants, constants)
-    values = _DEFAULT_CONSTANTS[setting] | values
+    values = _DEFAULT_CONSTANTS[setting] | read_constants(constants, constants)
     sizes = {"H", "S", "A", "T", "p", "h", *values} | ({"gamma"} if setting == "discounted" else set())
 
     defaults = _DEFAULTS[setting] | ({"rate": _RATE} if stages is None else _STAGED_DEFAULTS)
 
     def parsed(key: str, text: str | None, *more: str) -> Formula:
-        return _parse(key, defaults[key] if text is None else text, {*sizes, *more})
+        return parse_key(key, defaults[key] if text is None else text, {*sizes, *more})
 
     form = read_form(
         {"minimum": minimum, "order": order, "stages": stages, "triggers": triggers},
-        lambda key, text, *more: _parse(key, text, {"H", "S", "A", *values, *more}),
+        lambda key, text, *more: parse_key(key, text, {"H", "S", "A", *values, *more}),
     )
     if setting == "discounted" and not form.is_plain:
         raise InputError(f"{next(iter(form.keys()))} is for an episodic variant.")
@@ -310,10 +286,3 @@ def make_rule(
     )
     # The paper's constant has its default wherever a formula uses it, and is absent otherwise.
     return replace(rule, constants={n: v for n, v in values.items() if n in constants or n in rule.names})
-
-
-def _parse(key: str, text: str, names: set[str]) -> Formula:
-    try:
-        return parse_formula(text, names)
-    except FormulaError as error:
-        raise FormulaError(f"In {key}: {error}") from None

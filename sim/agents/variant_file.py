@@ -3,14 +3,14 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError
+from pydantic import ConfigDict, Field, StrictFloat, ValidationError, create_model
 
 from ...symbolic.errors import FormulaError
 from ..errors import InputError, unknown_name
-from ..mdp import Setting
 from .form import Minimum, Order
 from .rule import Rule, make_rule
 
@@ -20,27 +20,16 @@ _ALSO_CONSTANTS = {"beta", "minimum", "order", "stages", "triggers"}
 _ESCAPE_IN_DOUBLE_QUOTES = re.compile(r'^[^#\n]*=\s*"+[^"\n]*\\\S', re.MULTILINE)
 
 
-class _Variant(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    format: Literal[1] = 1
-    name: str | None = Field(None, max_length=200)
-    setting: Setting = "episodic"
-    rate: str | None = None
-    bonus: str | None = None
-    beta: str | None = None
-    iota: str | None = None
-    initial: str | None = None
-    clip: str | None = None
-    effective_horizon: str | None = None
-    minimum: str | None = None
-    order: str | None = None
-    stages: dict[str, Any] | None = None
-    triggers: dict[str, Any] | None = None
-    bound: str | None = None
-    limits: dict[str, Any] | None = None
-    claims: list[str] | None = None
-    constants: dict[str, StrictFloat | str] = {}
+# A variant's keys are the arguments of `make_rule`. Those that are named here are held to stricter types.
+_KEYS: dict[str, Any] = {
+    key: (one.annotation, one.default) for key, one in signature(make_rule).parameters.items()
+} | {
+    "format": (Literal[1], 1),
+    "name": (str | None, Field(None, max_length=200)),
+    "claims": (list[str] | None, None),
+    "constants": (dict[str, StrictFloat | str], {}),
+}
+_Variant = create_model("Variant", __config__=ConfigDict(coerce_numbers_to_str=True), **_KEYS)
 
 
 def load_variant(path: Path) -> Rule:
@@ -64,19 +53,21 @@ def rule_from_keys(keys: Mapping[str, Any]) -> Rule:
 
 def _rule(typed: Mapping[str, Any], default_name: str) -> Rule:
     try:
-        variant = _Variant.model_validate(_known_keys(typed))
+        keys = _Variant.model_validate(_known_keys(typed)).model_dump(exclude={"format"})
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"][:2]))
         raise InputError(f"{key}: {problem['msg']}, not {problem['input']!a:.60}.") from None
-    name = (variant.name or "").strip() or default_name
-    rule = make_rule(name, **variant.model_dump(exclude={"format", "name"}))
-    _check_constants_are_used(rule, variant)
+    rule = make_rule((keys.pop("name") or "").strip() or default_name, **keys)
+    for name in keys["constants"]:
+        if name not in rule.names:
+            hint = unknown_name("constant", name, rule.names & rule.constants.keys())
+            raise InputError(f"No formula uses the constant {name!r}. {hint}")
     return rule
 
 
 def _hint(problem: str, text: str) -> str:
-    """What the file, and not the formula, suggests as the cause."""
+    """A line of advice if the file's text suggests the cause of the problem, and otherwise nothing."""
     if _ESCAPE_IN_DOUBLE_QUOTES.search(text):
         return "\nIn double quotes, TOML reads a backslash as an escape. Put LaTeX in single quotes."
     if "Unknown name" in problem:
@@ -115,21 +106,14 @@ def _known_keys(typed: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(keys.get("format"), int) and keys["format"] > 1:
         raise InputError(f"This is format {keys['format']}, which needs a later regretlab.")
     for key, value in keys.items():
-        if key not in _Variant.model_fields:
+        if key not in _KEYS:
             hint = " Constants go under [constants]." if isinstance(value, int | float) else ""
-            raise InputError(f"{unknown_name('key', key, _Variant.model_fields)}{hint}")
+            raise InputError(f"{unknown_name('key', key, _KEYS)}{hint}")
     constants = keys.get("constants")
     for name, value in constants.items() if isinstance(constants, dict) else ():
-        is_key = str(name).lower() in _Variant.model_fields.keys() - _ALSO_CONSTANTS
+        is_key = str(name).lower() in _KEYS.keys() - _ALSO_CONSTANTS
         if is_key or (name in _ALSO_CONSTANTS and value in (*get_args(Minimum), *get_args(Order))):
             raise InputError(f"{name!r} stands under [constants]. Move it above that line.")
     if isinstance(keys.get("setting"), str):
         keys["setting"] = keys["setting"].strip().lower()
     return keys
-
-
-def _check_constants_are_used(rule: Rule, variant: _Variant) -> None:
-    for name in variant.constants:
-        if name not in rule.names:
-            hint = unknown_name("constant", name, rule.names & rule.constants.keys())
-            raise InputError(f"No formula uses the constant {name!r}. {hint}")

@@ -54,7 +54,7 @@ def parameters_of(target: Callable[..., Any], name: str, leading: tuple[str, ...
 
 
 def numbers_among(values: Mapping[str, Any]) -> dict[str, float]:
-    """Those of the values, and of the fields of configs among them, that are numbers."""
+    """The values that are numbers, and the numeric fields of those that are configs, by name."""
     fields = {key: one.default for key, one in with_fields({k: holding(v) for k, v in values.items()})}
     return {
         k: float(v)
@@ -64,7 +64,7 @@ def numbers_among(values: Mapping[str, Any]) -> dict[str, float]:
 
 
 def keyword_arguments(parameters: Parameters, name: str, constants: Mapping[str, Any]) -> dict[str, Any]:
-    """`constants`, checked against the parameters. Text is read as a Python literal."""
+    """The constants as the agent's keyword arguments. Text is read as a Python literal."""
     # A config that is given whole brings its own fields, in place of the default's.
     whole = {
         k: holding(_literal(v) if isinstance(v, str) else v) for k, v in constants.items() if "." not in k
@@ -108,7 +108,7 @@ def _literal(text: str) -> Any:
 
 
 def _typed(key: str, text: str, kind: type | None) -> Any:
-    """The parameter's annotation or default says whether "1" is text, a float or a flag."""
+    """The value of `text`. The parameter's `kind` says whether "1" is text, a float or a flag."""
     value = _literal(text)
     if kind is str:
         return text
@@ -125,6 +125,7 @@ def _typed(key: str, text: str, kind: type | None) -> Any:
 
 
 def _kind(parameter: Parameter) -> type | None:
+    """The parameter's type by its annotation or else its default, if that is str, bool, int or float."""
     kinds = (str, bool, int, float)
     annotated = [kind for kind in kinds if parameter.annotation in (kind, kind.__name__)]
     return next(iter(annotated or [kind for kind in kinds if isinstance(parameter.default, kind)]), None)

@@ -94,7 +94,7 @@ def _values(named: Mapping[str, Parameter], constants: Mapping[str, Any]) -> dic
 
 
 def _changed(parameter: Parameter, changes: Mapping[str, Any]) -> Any:
-    """A new config, made so that its own checks and derived fields follow the changes."""
+    """A copy of the config with these changes. It is made anew, so that its own checks run again."""
     config = parameter.default
     if _contents(config) is None:
         kind = _config_class(parameter)

@@ -1,4 +1,4 @@
-"""What a user's class or function says of itself. A file is imported for this in a worker, never here."""
+"""Reads what a user's class or function says of itself. A file is imported for this only in a worker."""
 
 import inspect
 from collections.abc import Callable
@@ -16,7 +16,10 @@ from .source import FileSource, Source
 
 @dataclass(frozen=True)
 class Declaration:
-    """`claims`, `bound` and `limits` are the attributes of those names, or None."""
+    """What an agent's code states: its form, its parameters, its claims and its lemmas.
+
+    `claims`, `bound` and `limits` are the attributes of those names, or None.
+    """
 
     owns_loop: bool
     parameters: Parameters
@@ -64,6 +67,7 @@ def _read(target: Callable[..., Any], name: str) -> Declaration:
 
 
 def _owns_loop(target: object, name: str) -> bool:
+    """Whether the agent is a function with its own loop, and not a class. Anything else is refused."""
     target = target.func if isinstance(target, partial) else target
     if inspect.isclass(target):
         missing = [method for method in ("act", "observe") if not callable(getattr(target, method, None))]

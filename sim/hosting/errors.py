@@ -40,7 +40,7 @@ class BadLoop(AgentError):
 
 
 def position(horizon: int | None, episode: int, h: int) -> Where:
-    """`episode` counts from 1, and is the step when discounted."""
+    """A place in a run, as errors give it. `episode` counts from 1, and is the step when discounted."""
     return {"step": episode} if horizon is None else {"episode": episode, "h": h}
 
 
@@ -49,7 +49,7 @@ def at(where: Where | None) -> str:
 
 
 def crash(error: BaseException, doing: str, where: Where | None = None) -> AgentError:
-    """`error` with the host's frames left out of its traceback."""
+    """The `AgentError` for an exception in the user's code. Its traceback leaves out the host's frames."""
     shown = traceback.TracebackException.from_exception(error)
     shown.stack[:] = [frame for frame in shown.stack if Path(frame.filename).parent not in _HOSTS]
     what = traceback.format_exception_only(error)[-1].strip().splitlines()[0]
@@ -59,6 +59,7 @@ def crash(error: BaseException, doing: str, where: Where | None = None) -> Agent
 
 
 def checked_action(action: Any, actions: int) -> int | None:
+    """The action as an integer, or None if it is not one from 0 to `actions` - 1."""
     try:
         index = operator.index(action)
     except TypeError:
@@ -90,6 +91,7 @@ def _table_shape(task: Task) -> tuple[int, ...]:
 
 
 def checked_table(shown: Any, task: Task, where: Where | None) -> NDArray[np.floating]:
+    """A copy of the Q table that an agent showed. A wrong shape or a NaN is the agent's fault."""
     table, shape = _numbers(shown, "The Q table", where), _table_shape(task)
     if table.shape != shape:
         axes = "(S, A)" if task.horizon is None else "(H, S, A)"
@@ -109,6 +111,7 @@ def checked_table(shown: Any, task: Task, where: Where | None) -> NDArray[np.flo
 
 
 def checked_policy(shown: Any, task: Task, where: Where | None) -> NDArray[np.int64] | NDArray[np.float64]:
+    """A copy of the policy that an agent showed, as actions or as probabilities."""
     policy, shape = _numbers(shown, "The policy", where), _table_shape(task)
     if policy.shape == shape[:-1]:
         if policy.dtype.kind == "f" or policy.min() < 0 or policy.max() >= task.actions:

@@ -8,7 +8,10 @@ from ..world import View
 
 
 class OldGym:
-    """`reset` returns the state alone, and `step` returns (state, reward, done, info)."""
+    """The environment with the interface of gym before 0.26.
+
+    `reset` returns the state alone, and `step` returns (state, reward, done, info).
+    """
 
     def __init__(self, env: Any) -> None:
         self.env = env

@@ -1,13 +1,11 @@
-"""All that a Python object holds, directly or not: to be saved and put back, or to be compared."""
+"""Finds all that a Python object holds, directly or not, and compares the states of two objects."""
 
 import inspect
-import io
-import pickle
 import random
 import sys
 from argparse import Namespace
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from types import (
@@ -19,7 +17,7 @@ from types import (
     ModuleType,
     SimpleNamespace,
 )
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +28,8 @@ from .imports import is_users
 _ATOMS = (type(None), int, float, complex, str, bytes, range, slice, np.generic, np.dtype)
 # Two of these with the same content cannot be told apart by what is done to them.
 _BY_VALUE = (tuple, frozenset, np.ndarray, MethodType, BuiltinMethodType, partial)
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_CONTAINERS = (dict, list, deque, set, tuple, frozenset, np.ndarray, *_GENERATORS)
-_LINKS: dict[Any, tuple[str, ...]] = {
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+LINKS: dict[Any, tuple[str, ...]] = {
     FunctionType: ("__closure__", "__defaults__", "__kwdefaults__"),
     MethodType: ("__func__", "__self__"),
     BuiltinMethodType: ("__self__",),
@@ -94,15 +91,15 @@ class Holdings:
         return self._libraries and not (standard or callable(held) or isinstance(held, MDP | Solution))
 
     def _parts(self, held: Any) -> dict[str, Any]:
-        parts = {f".{name}": getattr(held, name) for name in _LINKS.get(type(held), ())}
+        parts = {f".{name}": getattr(held, name) for name in LINKS.get(type(held), ())}
         if isinstance(held, dict):
             parts |= {f"[{key!r}]": value for key, value in held.items() if key not in _MACHINERY}
         elif isinstance(held, list | deque | tuple):
             parts |= {f"[{place}]": item for place, item in enumerate(held)}
-        elif _is_cached(held):
+        elif is_cached(held):
             parts[".__wrapped__"] = held.__wrapped__
         if self.enters(held):
-            found = sorted(_attributes(held).items())
+            found = sorted(attributes_of(held).items())
             parts |= {f".{name}": value for name, value in found if _is_state(name, value)}
             if isinstance(held, FunctionType):
                 parts[".__globals__"] = held.__globals__
@@ -115,12 +112,12 @@ def _is_state(name: str, value: Any) -> bool:
     return not (name.startswith("__") and name.endswith("__")) or isinstance(value, FunctionType)
 
 
-def _is_cached(held: Any) -> bool:
+def is_cached(held: Any) -> bool:
     return hasattr(type(held), "cache_clear") and hasattr(held, "__wrapped__")
 
 
-def _attributes(held: Any) -> dict[str, Any]:
-    """Those in its dict and in its slots. No property or `__getattr__` is called."""
+def attributes_of(held: Any) -> dict[str, Any]:
+    """The attributes in an object's dict and slots. No property or `__getattr__` is called."""
     found = {}
     with suppress(AttributeError, ValueError):
         if isinstance(held, CellType):
@@ -133,7 +130,7 @@ def _attributes(held: Any) -> dict[str, Any]:
     return found
 
 
-def _generator_state(held: Any) -> Any:
+def generator_state(held: Any) -> Any:
     if isinstance(held, np.random.Generator):
         return held.bit_generator.state
     if isinstance(held, np.random.RandomState):
@@ -147,7 +144,7 @@ def picture(
     libraries: bool = True,
     sets: dict[int, list[Any]] | None = None,
 ) -> Picture:
-    """The types, the values and the sharing of all that the roots hold. Equal states give equal pictures.
+    """A description of all that the roots hold: its types, values and sharing. Equal states give equal ones.
 
     `sets` gives, by the id of a set, keys to be shown in place of its own.
     """
@@ -161,13 +158,14 @@ def picture(
     found: Picture = []
     for path, held, parts in Holdings(packages, libraries).walk(roots):
         found.append(
-            (path, (type(held), _content(set(sets[id(held)]) if sets and id(held) in sets else held)))
+            (path, (type(held), content_of(set(sets[id(held)]) if sets and id(held) in sets else held)))
         )
         found += [(path + step, shown(part)) for step, part in parts.items()]
     return found
 
 
-def _content(held: Any) -> object:
+def content_of(held: Any) -> object:
+    """The content of an array, a set or a generator in a form that can be compared, and otherwise None."""
     if isinstance(held, np.ndarray):
         values = (
             np.where(held == held, held, np.nan) if held.dtype.kind == "f" and held.flags.writeable else held
@@ -175,11 +173,11 @@ def _content(held: Any) -> object:
         return held.dtype, held.shape, held.flags.writeable and values.tobytes()
     if isinstance(held, set | frozenset):
         return sorted(map(repr, held))
-    return _comparable(_generator_state(held)) if isinstance(held, _GENERATORS) else None
+    return _comparable(generator_state(held)) if isinstance(held, GENERATORS) else None
 
 
 def _comparable(state: Any) -> object:
-    """A generator's state as plain values. The normal draw that it keeps counts only if it is unused."""
+    """A generator's state as plain values. The spare normal draw counts only while it is unused."""
     if isinstance(state, dict):
         return [_comparable(state[name]) for name in state if name != "gauss" or state["has_gauss"]]
     return state.tobytes() if isinstance(state, np.ndarray) else state
@@ -190,96 +188,3 @@ def first_difference(one: Picture, other: Picture) -> str | None:
     ended = [("the end of the state", None)]
     pairs = zip(one + ended, other + ended, strict=False)
     return next((mine[0] for mine, theirs in pairs if mine != theirs), None)
-
-
-class SavedState:
-    """What the roots hold at this moment, to be put back into the very same objects.
-
-    Compiled code belongs to those classes and functions, and so stays valid, as it would not after an import.
-    """
-
-    def __init__(self, roots: dict[str, Any], packages: Collection[str]) -> None:
-        holdings = Holdings(packages, libraries=False)
-        self._restorers: list[Callable[[], object]] = []
-        self._sealed: list[tuple[Any, bytes | None]] = []
-        self.generators: list[object] = []
-        for _, held, _ in list(holdings.walk(roots)):
-            self._save_content(held)
-            if holdings.enters(held):
-                self._restorers.append(partial(_set_attributes, held, _attributes(held)))
-            elif not (callable(held) or isinstance(held, (ModuleType, MDP, *_CONTAINERS, *_LINKS))):
-                self._sealed.append((held, _pickled(held)))
-
-    def restore(self) -> bool:
-        """Returns False if something has changed that cannot be put back, such as an iterator or a tensor."""
-        for restore in self._restorers:
-            restore()
-        return not any(
-            (isinstance(held, Iterator) and not isinstance(held, io.IOBase)) or _pickled(held) != pickled
-            for held, pickled in self._sealed
-        )
-
-    def _save_content(self, held: Any) -> None:
-        if isinstance(held, set):
-            # Only an empty set can be put back exactly, since the order of another depends on its history.
-            if held:
-                self._sealed.append((held, _pickled(held)))
-            else:
-                self._restorers.append(held.clear)
-        elif isinstance(held, dict | list | deque):
-            items = list(held.items() if isinstance(held, dict) else held)
-            self._restorers.append(partial(_refill, held, items))
-        elif isinstance(held, np.ndarray) and held.flags.writeable:
-            self._restorers.append(partial(np.copyto, held, held.copy()))
-        elif isinstance(held, _GENERATORS) and (state := _generator_state(held)):
-            if held in GLOBAL_GENERATORS.values():
-                return
-            self.generators.append(_content(held))
-            self._restorers.append(partial(_set_generator_state, held, state))
-        elif _is_cached(held):
-            self._restorers.append(cast("Any", held).cache_clear)
-
-
-def _set_generator_state(held: Any, state: Any) -> None:
-    if isinstance(held, np.random.Generator):
-        held.bit_generator.state = state
-    else:
-        (held.set_state if isinstance(held, np.random.RandomState) else held.setstate)(state)
-
-
-def _refill(held: Any, items: list[Any]) -> None:
-    now = [item for pair in held.items() for item in pair] if isinstance(held, dict) else held
-    before = [item for pair in items for item in pair] if isinstance(held, dict) else items
-    if list(map(id, now)) == list(map(id, before)):
-        return
-    held.clear()
-    if isinstance(held, dict):
-        for key, value in items:
-            held[key] = value
-    else:
-        held.extend(items)
-
-
-def _set_attributes(held: Any, saved: dict[str, Any]) -> None:
-    base: Any = type if isinstance(held, type) else object
-    now = _attributes(held)
-    for name in now.keys() - saved.keys():
-        base.__delattr__(held, name)
-    for name, value in saved.items():
-        if name not in now or now[name] is not value:
-            base.__setattr__(held, name, value)
-
-
-def _pickled(held: Any) -> bytes | None:
-    """None if it has no pickle."""
-    buffer = io.BytesIO()
-    try:
-        _Pickler(buffer).dump(held)
-    except Exception:
-        return None
-    return buffer.getvalue()
-
-
-class _Pickler(pickle.Pickler):
-    def persistent_id(self, obj: Any) -> str | None:
-        return "global" if obj is GLOBAL_GENERATORS["np.random"] else None

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .holdings import SavedState
 from .imports import ImportScope
+from .saved_state import SavedState
 from .stubs import complete_empty_stubs
 
 # What an import gives: the class or function as "agent", and the modules that it may use.
@@ -20,7 +20,10 @@ Roots = dict[str, Any]
 
 
 class Imported:
-    """`make` imports the code. Its own modules are found in `folders`, or belong to `packages`."""
+    """An agent's code, imported in this process, with the state that the import left.
+
+    `make` imports the code. Its own modules are found in `folders`, or belong to `packages`.
+    """
 
     def __init__(
         self, make: Callable[[], Roots], folders: tuple[str, ...], packages: Collection[str]
@@ -76,7 +79,10 @@ class Imported:
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """An import prints to stderr, draws the same numbers in each worker, and does not disturb a run's own."""
+    """A block in which printing goes to stderr and the global generators have the seed 0.
+
+    So an import draws the same numbers in each worker. The generators' states are put back afterwards.
+    """
     states = np.random.get_state(), random.getstate()
     np.random.seed(0)
     random.seed(0)

@@ -46,7 +46,7 @@ def imported_names(file: Path, package: str) -> Iterator[str]:
 
 
 def helper_files(file: Path, package: str, folders: Sequence[str]) -> list[Path]:
-    """What `file` imports from `folders`, directly or not, at the top or within a function."""
+    """The files in `folders` that `file` imports, directly or not, at the top or within a function."""
     found = {file: package}
     pending = [file]
     for importer in pending:
@@ -59,7 +59,7 @@ def helper_files(file: Path, package: str, folders: Sequence[str]) -> list[Path]
 
 
 def locate(name: str, folders: Sequence[str]) -> ModuleSpec | None:
-    """The module `name` under `folders`. Nothing is imported to find it."""
+    """The spec of the module `name` under `folders`, or None. Nothing is imported to find it."""
     *parents, last = name.split(".")
     for part in parents:
         folders = [str(Path(folder, part)) for folder in folders]

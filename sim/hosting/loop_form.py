@@ -23,14 +23,16 @@ from .errors import (
     checked_action,
     checked_table,
     crash,
-    position,
 )
 from .gym_forms import OldGym, Rehearsal, called_by_check_env
 
 
 @dataclass(frozen=True)
 class LoopTask(Task):
-    """`watch(lambda: agent.Q)` shows the table, and `lemmas(agent)` the object that has the lemmas."""
+    """The task of a train function, with two calls by which it shows its agent.
+
+    `watch(lambda: agent.Q)` shows the table, and `lemmas(agent)` the object that has the lemmas.
+    """
 
     watch: Callable[[Callable[[], Any]], None]
     lemmas: Callable[[Any], None]
@@ -41,7 +43,10 @@ class _Halt(BaseException):
 
 
 class Env(gymnasium.Env[int, int]):
-    """Keeps the first thing that ends the play in `failure`, in case the user's loop swallows the halt."""
+    """The Gymnasium environment that a train function is given.
+
+    The first error that ends the play is kept in `failure`, in case the user's loop swallows the halt.
+    """
 
     least_excess = View.least_excess
 
@@ -68,7 +73,7 @@ class Env(gymnasium.Env[int, int]):
         self._under_way = False
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
-        """A seed is ignored: the run's own stream decides every transition."""
+        """Start an episode. A seed is ignored, since the run's own stream decides every transition."""
         if self.failure:
             raise _Halt
         if self._steps == 0 or self._world is not self._real_world:
@@ -120,7 +125,7 @@ class Env(gymnasium.Env[int, int]):
         return OldGym(self)
 
     def _choose_world(self, seed: int | None) -> None:
-        """Before training starts, `check_env` may try the environment. Its steps are not the agent's."""
+        """Use a rehearsal world while `check_env` tries the environment, and the real one afterwards."""
         checking = called_by_check_env()
         if checking or self._world is not self._real_world:
             self._world = Rehearsal() if checking else self._real_world
@@ -155,13 +160,10 @@ class Env(gymnasium.Env[int, int]):
         return None
 
     def where(self) -> Where:
+        """The episode and the stage that the play has reached, or the step when discounted."""
         if self._task.horizon is None:
-            return position(self._task.horizon, self._steps + self._under_way, 0)
-        return (
-            position(self._task.horizon, self._episodes, self._h - (not self._under_way))
-            if self._episodes
-            else {}
-        )
+            return {"step": self._steps + self._under_way}
+        return {"episode": self._episodes, "h": self._h - (not self._under_way)} if self._episodes else {}
 
     def check_finished(self) -> None:
         if not self.finished():
@@ -212,6 +214,7 @@ def blank_env(task: Task) -> gymnasium.Env[int, int]:
 def play_loop(
     train: Callable[[Any, Task], object], task: Task, world: World, lemma_class: type | None = None
 ) -> None:
+    """Let `train` play the whole task in `world`. Whatever goes wrong in it is raised as an AgentError."""
     env = Env(task, world, lemma_class)
     world.begin(env)
     heartbeat()

@@ -20,7 +20,10 @@ from .imports import imported_names, is_users
 
 
 class Assignment(NamedTuple):
-    """`owner` is the path from the module to the class that holds the value, and empty for a global."""
+    """One value in a module, pickled.
+
+    `owner` is the path from the module to the class that holds the value, and is empty for a global.
+    """
 
     module: str
     owner: tuple[str, ...]
@@ -29,9 +32,10 @@ class Assignment(NamedTuple):
 
 
 def capture(names: Iterable[str], packages: Collection[str], carried: ModuleType | None) -> list[Assignment]:
-    """The values in the user's modules among `names`, and in those that these import.
+    """The values in the user's modules among `names`, and in the modules that these import.
 
-    An installed module is the user's if it is in one of `packages`. `carried` travels by value already.
+    An installed module is the user's if it is in one of `packages`. The module `carried` is left out, since
+    it is pickled with the agent.
     """
     pending = sorted(set(names))
     assignments: list[Assignment] = []
@@ -52,6 +56,7 @@ def capture(names: Iterable[str], packages: Collection[str], carried: ModuleType
 
 
 def restore(assignments: Iterable[Assignment]) -> None:
+    """Give the modules of this process the values that `capture` found in the caller's."""
     for module, path, name, pickled in assignments:
         try:
             owner = reduce(getattr, path, importlib.import_module(module))
@@ -69,7 +74,7 @@ def restore(assignments: Iterable[Assignment]) -> None:
 
 
 def _values(holder: Any, module: str, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str, Any]]:
-    """All but the definitions that importing the module makes again."""
+    """The values in a module or class, without the functions and classes that importing it defines again."""
     for name, value in list(vars(holder).items()):
         defined = getattr(value, "fget", None) if isinstance(value, property) else value
         defined = defined.__func__ if isinstance(defined, staticmethod | classmethod) else defined
@@ -82,7 +87,10 @@ def _values(holder: Any, module: str, path: tuple[str, ...]) -> Iterator[tuple[t
 
 
 def _overwritten(fresh: Any, value: Any) -> bool:
-    """Gives a mutable object the caller's content, so that every other name for it sees that too."""
+    """Give the mutable object `fresh` the content of `value`, and return whether that was possible.
+
+    Every other name for the object then sees the caller's content too.
+    """
     if type(fresh) is not type(value) or callable(fresh) or isinstance(fresh, ModuleType | enum.Enum):
         return False
     if isinstance(fresh, list):

@@ -1,7 +1,6 @@
 """A user's Python as an `Agent`."""
 
 import copy
-import hashlib
 import random
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any, Protocol, Self
 import cloudpickle
 import numpy as np
 
+from ..cache import hash_of
 from ..claims import GUARANTEES
 from ..errors import InputError
 from ..experiment import Experiment, Run, Task
@@ -40,7 +40,10 @@ class Probe(Protocol):
 
 @dataclass(frozen=True)
 class PythonAgent:
-    """`stated_claims` is None when the user has not said which guarantees the agent has."""
+    """A user's class or train function, with its constants, as an agent that can be run.
+
+    `stated_claims` is None when the user has not said which guarantees the agent has.
+    """
 
     name: str
     setting: Setting
@@ -77,7 +80,7 @@ class PythonAgent:
         return _INTERPRETED_COST
 
     def load(self) -> Callable[..., Any]:
-        """The user's class or function, with its constants in place, as no run has yet changed them."""
+        """The user's class or function with its constants in place, in the state that its import left."""
         return with_constants(self.source.load(fresh=True), copy.deepcopy(self.constants))
 
     def first_line(self) -> str:
@@ -102,7 +105,7 @@ class PythonAgent:
         return Instance(self.load(), task)
 
     def play(self, task: Task, world: World) -> None:
-        """A fresh agent plays the whole task, unless the world raises `Stop`."""
+        """Let a fresh agent play the whole task, or until the world raises `Stop`."""
         seed_global_generators(task.rng)
         with suppress(Stop):
             if self.owns_loop:
@@ -127,13 +130,13 @@ def seed_global_generators(rng: np.random.Generator) -> None:
 
 
 def python_agent(
-    source: str | Callable[..., Any],
+    source: str | Callable[..., Any] | Source,
     constants: Mapping[str, Any],
     setting: Setting,
     claims: Iterable[str] | None = None,
 ) -> PythonAgent:
-    """`source` is a class, a function, `file.py:Name` or `module:Name`. A file is run, in a worker."""
-    code = _source(source)
+    """The agent for a class, a function, `file.py:Name` or `module:Name`. A file is run in a worker."""
+    code = source if isinstance(source, Source) else _source(source)
     declared = declaration_of(code)
     arguments = keyword_arguments(declared.parameters, code.name, constants)
     stated = declared.claims if claims is None else claims
@@ -141,6 +144,8 @@ def python_agent(
     settings = ", ".join(f"{name}={value}" for name, value in constants.items())
     terms = read_terms(declared.bound, declared.limits, setting, numbers, declared.lemmas)
     named, terms = (None, terms) if stated is None else terms.claiming(stated, exactly=claims is not None)
+    # Pickles tell large arrays apart, which their abridged reprs do not.
+    pickles = [(name, cloudpickle.dumps(arguments[name])) for name in sorted(arguments)]
     return PythonAgent(
         name=f"{code.name} ({settings})" if settings else code.name,
         setting=setting,
@@ -148,7 +153,7 @@ def python_agent(
         constants=arguments,
         owns_loop=declared.owns_loop,
         stated_claims=named,
-        fingerprint=_fingerprint(code, setting, arguments),
+        fingerprint=hash_of(code.fingerprint, setting, pickles),
         terms=terms,
     )
 
@@ -161,9 +166,3 @@ def _source(source: str | Callable[..., Any]) -> Source:
     if not (isinstance(source, str) or callable(source)):
         raise InputError(f"An agent is a class or a function, not an object of type {type(source).__name__}.")
     return read_source(source) if isinstance(source, str) else carry(source)
-
-
-def _fingerprint(code: Source, setting: Setting, arguments: Mapping[str, Any]) -> str:
-    # Pickles tell large arrays apart, which their abridged reprs do not.
-    values = [(name, cloudpickle.dumps(arguments[name])) for name in sorted(arguments)]
-    return hashlib.sha256(repr((code.fingerprint, setting, values)).encode()).hexdigest()

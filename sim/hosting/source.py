@@ -1,7 +1,6 @@
 """A user's class or function, in a form that can travel to a worker on another machine."""
 
 import dis
-import hashlib
 import importlib.util
 import inspect
 import io
@@ -19,6 +18,7 @@ from typing import Any
 
 import cloudpickle
 
+from ..cache import hash_of
 from ..errors import InputError, unknown_name
 from ..jobs.job import UsersCode
 from .errors import CRASHES, crash
@@ -30,13 +30,9 @@ from .stubs import stub_modules, stubbed
 _LOADING = threading.RLock()
 
 
-def _hash(*parts: str | bytes) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
 @dataclass(frozen=True)
 class FileSource(UsersCode):
-    """`name` in the module whose text is carried here. Its imports are sought in `folders` too."""
+    """The class or function `name` in a file, whose text is carried here. `folders` hold its imports."""
 
     name: str
     text: str = field(repr=False)
@@ -49,8 +45,8 @@ class FileSource(UsersCode):
 
     @property
     def fingerprint(self) -> str:
-        """Copies of one file can read different data from beside them, so they do not share their runs."""
-        return _hash(self.digest, self.path)
+        """A hash of the text and the path, since copies of a file can read different data beside them."""
+        return hash_of(self.digest, self.path)
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -63,11 +59,11 @@ class FileSource(UsersCode):
         return f"{self.package + '.' if self.package else ''}_agent_{self.fingerprint[:12]}"
 
     def load(self, fresh: bool = False) -> Callable[..., Any]:
-        """Runs the file if this process has not yet, so it is for workers only. See `Imported.agent`."""
-        with _LOADING:
-            if self.fingerprint not in _IMPORTED:
-                _IMPORTED[self.fingerprint] = Imported(self._execute, self.folders[::-1], self.packages)
-            return _IMPORTED[self.fingerprint].agent(fresh)
+        """The class or function. This runs the file if this process has not yet, so only workers call it.
+
+        With `fresh`, whatever earlier runs have changed is first put back.
+        """
+        return _imported(self, self._execute, self.folders[::-1], fresh)
 
     def _execute(self) -> Roots:
         # dataclasses look the module up in sys.modules.
@@ -101,13 +97,10 @@ class ObjectSource(UsersCode):
     stubs: tuple[str, ...] = field(default=(), kw_only=True)
 
     def load(self, fresh: bool = False) -> Callable[..., Any]:
-        """In the process that defined it, this is the user's own object, whose state is left alone."""
-        with _LOADING:
-            if self.fingerprint in _OBJECTS:
-                return _OBJECTS[self.fingerprint]
-            if self.fingerprint not in _IMPORTED:
-                _IMPORTED[self.fingerprint] = Imported(self._unpickle, (), self.packages)
-            return _IMPORTED[self.fingerprint].agent(fresh)
+        """The class or function. In the process that defined it, it is the user's own, and is never reset."""
+        if self.fingerprint in _OBJECTS:
+            return _OBJECTS[self.fingerprint]
+        return _imported(self, self._unpickle, (), fresh)
 
     def _unpickle(self) -> Roots:
         stub_modules(*self.stubs)
@@ -131,8 +124,18 @@ _IMPORTED: dict[str, Imported] = {}
 _OBJECTS: dict[str, Callable[..., Any]] = {}
 
 
+def _imported(
+    source: Source, make: Callable[[], Roots], folders: tuple[str, ...], fresh: bool
+) -> Callable[..., Any]:
+    """The class or function of `source`, which `make` imports the first time that this process needs it."""
+    with _LOADING:
+        if source.fingerprint not in _IMPORTED:
+            _IMPORTED[source.fingerprint] = Imported(make, folders, source.packages)
+        return _IMPORTED[source.fingerprint].agent(fresh)
+
+
 def read_source(spec: str) -> FileSource:
-    """`file.py:Name` or `module:Name`."""
+    """The source that `file.py:Name` or `module:Name` names. The file is read, and not run."""
     place, _, name = spec.rpartition(":")
     if not place or not name.isidentifier():
         raise InputError(f"{spec!r} names no class or function. Write file.py:Name or module:Name.")
@@ -146,11 +149,11 @@ def read_source(spec: str) -> FileSource:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {place}: {error}") from None
     helpers = [file.read_bytes() for file in helper_files(path, package, folders[::-1])]
-    return FileSource(name, text, str(path), folders, package, _hash(name, text, *helpers))
+    return FileSource(name, text, str(path), folders, package, hash_of(name, text, *helpers))
 
 
 def carry(agent: Callable[..., Any]) -> ObjectSource:
-    """Pickled by value, since a worker may be unable to import a notebook or a test module."""
+    """The source of a live agent. It is pickled by value, since a worker cannot import a notebook."""
     name = getattr(agent, "__name__", type(agent).__name__)
     module = inspect.getmodule(agent.func if isinstance(agent, partial) else agent)
     buffer = io.BytesIO()
@@ -171,11 +174,11 @@ def carry(agent: Callable[..., Any]) -> ObjectSource:
         packages = {kind.__module__.partition(".")[0] for kind in getattr(agent, "__mro__", ())}
         packages |= {module.__name__.partition(".")[0]} if module else set()
         state = tuple(capture(pickler.modules_used(), packages, module))
-        fingerprint = _hash(buffer.getvalue(), repr(state))
+        fingerprint = hash_of(buffer.getvalue(), repr(state))
         _OBJECTS[fingerprint] = agent
     digest = fingerprint
     with suppress(OSError, TypeError):
-        digest = _hash(name, inspect.getsource(module or agent))
+        digest = hash_of(name, inspect.getsource(module or agent))
     own = tuple(sorted(packages - {"builtins", __name__.partition(".")[0], *sys.stdlib_module_names}))
     return ObjectSource(name, buffer.getvalue(), state, fingerprint, digest, packages=own, stubs=stubbed())
 
@@ -205,7 +208,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def _code_with_source(dumped: bytes, lines: list[str] | None) -> CodeType:
-    """A notebook's cell is in no file, so its text travels too, for tracebacks and for the compiler."""
+    """A code object from its dump. The text of a notebook's cell is put where tracebacks find it."""
     code = marshal.loads(dumped)
     if lines:
         linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
@@ -221,6 +224,7 @@ def _imports_in(code: CodeType) -> list[str]:
 
 
 def _find_file(place: str) -> tuple[Path, tuple[str, ...], str]:
+    """A file's path, the folders in which its imports are sought, and its package."""
     path = Path(place).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {place}.")
@@ -232,6 +236,7 @@ def _find_file(place: str) -> tuple[Path, tuple[str, ...], str]:
 
 
 def _find_module(place: str) -> tuple[Path, tuple[str, ...], str]:
+    """A module's path, the folders in which its imports are sought, and its package."""
     folder, top = str(Path.cwd()), place.partition(".")[0]
     found = locate(place, [folder])
     if found is None and top.isidentifier():

@@ -5,7 +5,7 @@ length one.
 """
 
 import reprlib
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -60,11 +60,11 @@ def mdp_from_arrays(
 
 
 def _without_forbidden(outcomes: Outcomes, rewards: Table) -> tuple[Outcomes, tuple[str, ...]]:
-    """QuantEcon gives the reward -inf to an action that a state lacks."""
+    """The outcomes with each action that pays -inf treated as missing, as QuantEcon has it, and notes."""
     allowed = rewards[tuple(np.indices(rewards.shape))] != -np.inf
     if allowed.all() or not allowed.any(axis=1).all():
         return outcomes, ()
-    columns = np.broadcast_arrays(*(getattr(outcomes, field.name) for field in fields(outcomes)[1:]))
+    columns = outcomes.columns
     kept = allowed[columns[1], columns[2]]
     # Any other empty row must be refused, and not filled in.
     listed = np.zeros(outcomes.shape, bool)
@@ -76,12 +76,11 @@ def _without_forbidden(outcomes: Outcomes, rewards: Table) -> tuple[Outcomes, tu
 
 
 def _transition_axes(shape: tuple[int, ...], layout: object) -> str:
+    """The letters of P's axes, such as "hsan". An ambiguous shape is refused."""
     if not (layout is None or (isinstance(layout, str) and layout in _AXES)):
         raise InputError(f"The layout must be 'sas', 'ass' or 'ssa', not {reprlib.repr(layout)}.")
-    fitting = []
-    if len(shape) in (3, 4) and 0 not in shape:
-        last = shape[-3:]
-        fitting = [name for name, axes in _AXES.items() if last[axes.index("s")] == last[axes.index("n")]]
+    layouts, last = _AXES if len(shape) in (3, 4) and 0 not in shape else {}, shape[-3:]
+    fitting = [name for name, axes in layouts.items() if last[axes.index("s")] == last[axes.index("n")]]
     if layout is None and fitting == ["ssa"]:
         raise InputError(
             f"P has the shape {shape}. Put the next state last, or give --layout ssa for "
@@ -106,6 +105,7 @@ def _transition_axes(shape: tuple[int, ...], layout: object) -> str:
 def _reward_axes(
     shape: tuple[int, ...], p_axes: str, sizes: dict[str, int], horizon: int | None, gamma: float | None
 ) -> str:
+    """The letters of R's axes, such as "sa". An ambiguous shape is refused."""
     move = p_axes[-3:]
     forms = ["s", "sa", move, "1" + move]
     by_stage = "h" + move.replace("n", "1")

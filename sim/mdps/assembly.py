@@ -1,4 +1,4 @@
-"""The one way in which an MDP is made: from a list of outcomes, which is checked here."""
+"""Makes an MDP from a list of outcomes, which it checks. Every MDP is made here."""
 
 import reprlib
 from collections.abc import Callable, Sequence
@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from ..dynamics import Floats
 from ..errors import InputError
 from ..mdp import MDP
-from .limits import MAX_PENALTY, MAX_REWARD, check_size, whole_number
+from ..ranges import whole_number
+from .limits import MAX_PENALTY, MAX_REWARD, check_size
 from .tables import numbers
 
 # The names of the states and of the actions, by which errors call them. Either may be empty.
@@ -20,7 +21,10 @@ Names = tuple[Sequence[str], Sequence[str]]
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Columns that broadcast against each other. `shape` is (stages, S, A), with one stage if stationary."""
+    """The transitions of an MDP, as columns that broadcast against each other.
+
+    `shape` is (stages, S, A), with one stage if the MDP is stationary.
+    """
 
     shape: tuple[int, int, int]
     stage: ArrayLike
@@ -29,6 +33,13 @@ class Outcomes:
     successor: ArrayLike
     probability: ArrayLike
     reward: ArrayLike
+
+    @property
+    def columns(self) -> tuple[np.ndarray, ...]:
+        """The six columns, as views of one shape."""
+        return np.broadcast_arrays(
+            self.stage, self.state, self.action, self.successor, self.probability, self.reward
+        )
 
 
 def assemble(
@@ -45,10 +56,8 @@ def assemble(
     if stages > 1 and stages != horizon:
         wanted = "be discounted" if horizon is None else f"have the horizon {horizon}"
         raise InputError(f"This MDP has {stages} stages, so it cannot {wanted}. Use the horizon {stages}.")
-    columns = (outcomes.stage, outcomes.state, outcomes.action)
-    columns += (outcomes.successor, outcomes.probability, outcomes.reward)
-    check_size(states, actions, horizon, np.broadcast(*columns).size)
-    stage, state, action, *rest = np.broadcast_arrays(*columns)
+    stage, state, action, *rest = outcomes.columns
+    check_size(states, actions, horizon, stage.size)
     rows = np.ravel_multi_index((stage, state, action), shape).ravel()
     kept = np.flatnonzero(rest[1] != 0)
     kept = kept[np.argsort(rows[kept], kind="stable")]
@@ -93,6 +102,7 @@ def start_distribution(start: object, states: int) -> Floats:
 
 
 def _rescaling(rewards: Floats) -> tuple[float, float]:
+    """The shift and the scale that bring the rewards into [0, 1]."""
     low, high = float(rewards.min()), float(rewards.max())
     if low >= 0 and high <= 1:
         return 0.0, 1.0
@@ -106,7 +116,7 @@ def _rescaling(rewards: Floats) -> tuple[float, float]:
 
 
 def _allowed_rounding(terms: ArrayLike) -> Floats:
-    """What rounding each term to six decimals, or to float32, can do to a sum."""
+    """How far from 1 a sum of so many terms can be if each was rounded to six decimals or to float32."""
     return np.minimum(1e-5 + 5e-7 * np.asarray(terms), 5e-3)
 
 
@@ -126,6 +136,7 @@ def _check_outcomes(
 
 
 def _offsets(row_name: Callable[..., str], count: int | np.integer, rows: np.ndarray) -> np.ndarray:
+    """Where each of the `count` rows starts among the outcomes. A row without outcomes is refused."""
     firsts = np.flatnonzero(np.diff(rows, prepend=-1))
     if len(firsts) < count:
         missing = np.count_nonzero(rows[firsts] == np.arange(len(firsts)))

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..mdp import MDP
+from ..ranges import number_between, whole_number
 from .assembly import Outcomes, assemble
-from .limits import check_size, checked_setting, number_between, whole_number
+from .limits import check_size, checked_setting
 from .names import spec_name
 
 
@@ -93,7 +94,7 @@ def fork(
     horizon: int | None = None,
     gamma: float | None = None,
 ) -> MDP:
-    """One random step decides all later rewards, which is where optimism is hardest to keep.
+    """An MDP in which one random step decides all later rewards, so that optimism is hard to keep.
 
     Each of the first `forks` states leads to a paying state with probability `skew`, and else to a barren
     one. Actions other than 0 lower that chance by the share `gap`. The paying state pays 1 for action 0.
@@ -131,7 +132,7 @@ def fork(
 def combination_lock(
     *, states: int = 2, actions: int = 2, horizon: int | None = None, gamma: float | None = None
 ) -> MDP:
-    """Pays only after H/2 right actions in a row (Jin et al., Appendix A).
+    """An MDP that pays only after H/2 right actions in a row (Jin et al., Appendix A).
 
     The special state is 0 and the special action is the last. The paper prints the reward for the last stage
     alone, but its optimal value of H/2 needs it at every stage of the second half, as here.
@@ -196,5 +197,5 @@ def _episodic_horizon(name: str, horizon: int | None, gamma: float | None, defau
 
 
 def _unless(value: float, default: float) -> float | None:
-    """Keeps names short: they are the labels in reports."""
+    """The value, or None if it is the default. Reports show an MDP's name, which leaves those out."""
     return None if value == default else value

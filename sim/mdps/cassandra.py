@@ -87,6 +87,7 @@ def _statements(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str, st
 
 
 def _setting(keyword: str, words: Sequence[str], found: Mapping[str, Any]) -> Any:
+    """The value of a statement other than `T:` and `R:`, given the statements `found` before it."""
     if keyword in ("observations", "O"):
         raise InputError("this is a POMDP. To use the MDP beneath it, remove 'observations:' and each 'O:'.")
     if keyword == "discount":
@@ -162,7 +163,10 @@ def _called(labels: Sequence[str], numbers: np.ndarray) -> np.ndarray:
 
 
 def _forms(entries: np.ndarray, shape: tuple[int, ...]) -> Iterator[Form]:
-    """The entries, grouped by where they have wildcards. A wildcard is kept as 0; entries count from 1."""
+    """For each pattern of wildcards, a table of the last entry that is given for each place.
+
+    In a table a wildcard stands at position 0, and entries count from 1, so that 0 means none.
+    """
     for named in np.array(list(product((False, True), repeat=3))):
         latest_first = np.flatnonzero(((entries[:, :3] != _ANY) == named).all(axis=1))[::-1]
         if latest_first.size:
@@ -188,7 +192,7 @@ def _covered(entries: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _latest(entries: np.ndarray, shape: tuple[int, ...], places: np.ndarray) -> np.ndarray:
-    """The number of the last entry that covers each column of `places`, or 0."""
+    """For each column of `places`, the value of the last entry that covers it, or 0."""
     latest = np.zeros(places.shape[1], int)
     for named, last in _forms(entries, shape):
         latest = np.maximum(latest, last[tuple(places * named[:, None])])

@@ -28,9 +28,10 @@ _TRUTH = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0
 def mdp_from_columns(
     name: str, columns: Mapping[str, Any], horizon: Any, gamma: Any, start: Any, unlisted_end: bool = False
 ) -> MDP:
-    """States and actions are names, or count from 0 or 1. `start` is a distribution or one such state.
+    """The MDP with these columns, in which states and actions are names or count from 0 or 1.
 
-    With `unlisted_end`, a state that has no transitions is terminal, and not an error.
+    `start` is a distribution or one such state. With `unlisted_end`, a state that has no transitions is
+    terminal, and not an error.
     """
     _check_lengths(columns)
     (x, y), state_labels, notes = _numbered("state", columns["state"], columns["next_state"])
@@ -59,7 +60,7 @@ def mdp_from_columns(
 
 
 def flags(column: Any) -> np.ndarray:
-    """Truth values, which a dump or a spreadsheet may have turned into text."""
+    """A column as truth values, which a dump or a spreadsheet may have turned into text."""
     try:
         return np.array([_TRUTH[str(flag).strip().lower()] for flag in column], bool)
     except KeyError as error:
@@ -67,7 +68,10 @@ def flags(column: Any) -> np.ndarray:
 
 
 def _require_no_slip(states: Sequence[str], x: np.ndarray, a: np.ndarray, y: np.ndarray) -> None:
-    """Refuse a state that nothing enters, if it has just the actions that a state of like name lacks."""
+    """Refuse a state whose name seems to be mistyped.
+
+    That is a state that nothing enters, and whose actions are missing from a state with a similar name.
+    """
     for state in np.setdiff1d(x, y)[:100] if states else ():
         apart = np.setdiff1d(x, x[np.isin(a, a[x == state])])[:1000]
         if like := get_close_matches(states[state], [states[n] for n in apart], n=1, cutoff=0.75):
@@ -90,7 +94,10 @@ def _check_lengths(columns: Mapping[str, Any]) -> None:
 def _numbered(
     kind: str, *columns: Any, named: bool = True
 ) -> tuple[list[np.ndarray], Mapping[str, int] | int, list[str]]:
-    """The columns counted from 0; each name's number, or else the file's first number; and a note."""
+    """The columns as numbers from 0, the file's own labels, and a note if those differ.
+
+    The labels are the number of each name, or else the number from which the file counts.
+    """
     if named and all(_holds_names(column) for column in columns):
         texts = [[normalize("NFC", entry.strip()) for entry in column] for column in columns]
         names = dict.fromkeys(text for column in texts for text in column)
@@ -105,7 +112,7 @@ def _numbered(
 
 
 def _holds_names(column: Any) -> bool:
-    """Numbers in quotes are numbers, and one word among them is a slip."""
+    """Whether a column holds names: all its entries are text, and none is written like a number."""
     return all(isinstance(entry, str) for entry in column) and not any(map(_NUMBER.fullmatch, set(column)))
 
 
@@ -121,7 +128,7 @@ def _indices(key: str, column: np.ndarray) -> np.ndarray:
 
 
 def _start(start: Any, labels: Mapping[str, int] | int) -> Any:
-    """The start as a distribution, or as a state's number from 0 if it is one state as the file calls it."""
+    """The start as a distribution or, if the file names one state, as that state's number from 0."""
     if start is None:
         return None
     if isinstance(labels, int):

@@ -1,4 +1,4 @@
-"""What a list of transitions may leave out: the state after termination, and actions that a state lacks.
+"""Adds what a list of transitions may leave out: the state after termination, and missing actions.
 
 The outcomes here are flat columns of one length.
 """
@@ -11,21 +11,18 @@ from numpy.typing import ArrayLike
 from .assembly import Outcomes
 from .limits import check_size
 
-_COLUMNS = ("stage", "state", "action", "successor", "probability", "reward")
-
 
 def with_absorbing(outcomes: Outcomes, states: ArrayLike) -> Outcomes:
-    """With `states` leading to themselves for ever, and paying 0."""
+    """The outcomes with more added, by which `states` lead to themselves for ever and pay 0."""
     stages, _, actions = outcomes.shape
     check_size(np.size(states), actions, stages, stages * np.size(states) * actions)
     h, x, a = (grid.ravel() for grid in np.meshgrid(range(stages), states, range(actions), indexing="ij"))
     added = (h, x.astype(np.int64), a, x.astype(np.int64), np.ones(len(x)), np.zeros(len(x)))
-    columns = (np.append(getattr(outcomes, name), more) for name, more in zip(_COLUMNS, added, strict=True))
-    return Outcomes(outcomes.shape, *columns)
+    return Outcomes(outcomes.shape, *map(np.append, outcomes.columns, added))
 
 
 def with_sink(outcomes: Outcomes, terminated: np.ndarray) -> Outcomes:
-    """With a last state added, to which the terminating moves lead."""
+    """The outcomes with a last state added, to which the terminating moves lead."""
     stages, sink, actions = outcomes.shape
     successor = np.where(terminated, sink, outcomes.successor)
     # A state that only terminating moves enter needs no moves of its own.
@@ -35,7 +32,7 @@ def with_sink(outcomes: Outcomes, terminated: np.ndarray) -> Outcomes:
 
 
 def with_all_actions(outcomes: Outcomes) -> tuple[Outcomes, tuple[str, ...]]:
-    """With each action that a state lacks repeating that state's first, and a note if there are any.
+    """The outcomes with each missing action as a copy of its state's first, and a note if any was.
 
     A repeated action changes neither the values nor the set of gaps, as a penalty would.
     """
@@ -51,11 +48,10 @@ def with_all_actions(outcomes: Outcomes) -> tuple[Outcomes, tuple[str, ...]]:
     check_size(states, actions, stages, len(place) + int(lacks.sum(axis=1)[place[firsts]].sum()))
     repeated, action = np.nonzero(lacks[place[firsts]])
     rows = np.append(np.arange(len(place)), firsts[repeated])
-    columns = {name: np.asarray(getattr(outcomes, name))[rows] for name in _COLUMNS}
-    columns["action"] = np.append(outcomes.action, action)
+    completed = Outcomes(outcomes.shape, *(column[rows] for column in outcomes.columns))
     x, a = np.unravel_index(lacks.argmax(), lacks.shape)
     note = (
         f"State {x % states} has no action {a}. Each such action ({lacks.sum():,} in all) repeats its "
         "state's first, which changes no value."
     )
-    return Outcomes(outcomes.shape, **columns), (note,)
+    return replace(completed, action=np.append(outcomes.action, action)), (note,)

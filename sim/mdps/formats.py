@@ -1,4 +1,4 @@
-"""What each format of MDP file holds, under the keys that docs/mdps.md describes."""
+"""Reads each format of MDP file into the keys that docs/mdps.md describes."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -44,7 +44,10 @@ _SIZES = ("ns", "na")
 
 @dataclass(frozen=True)
 class Content:
-    """`values` are by key. `unlisted_end` says that a state with no transitions is terminal."""
+    """What an MDP file holds under each key, with notes on what was assumed.
+
+    `unlisted_end` says that a state with no transitions is terminal.
+    """
 
     values: dict[str, Any]
     notes: list[str] = field(default_factory=list)
@@ -65,10 +68,6 @@ def _from_json(path: Path) -> Content:
     table = values.pop("P")
     note = 'A table has no start, so state 0 is taken. For another, save {"P": table, "start": ...}.'
     return Content(_table_columns(table) | values, [] if "start" in values else [note])
-
-
-def _from_npz(path: Path) -> Content:
-    return _keyed(read_npz(path))
 
 
 def _from_mat(path: Path) -> Content:
@@ -98,7 +97,7 @@ def _from_mat(path: Path) -> Content:
 
 
 def _without_leftovers(variables: dict[str, Any]) -> dict[str, Any]:
-    """The variables less the single numbers, called p, r, state or action, that a workspace may also hold."""
+    """The variables without the stray single numbers, such as p or state, of a saved workspace."""
     single = {name for name, value in variables.items() if value.shape == (1, 1) and value.dtype != object}
     leftovers = {name for name in single if _ARRAY_NAMES.get(name.lower()) not in ("start", *SETTINGS)}
     if single == variables.keys():
@@ -137,7 +136,7 @@ def _from_table(path: Path) -> Content:
 
 READERS: Mapping[str, Callable[[Path], Content]] = {
     ".json": _from_json,
-    ".npz": _from_npz,
+    ".npz": lambda path: _keyed(read_npz(path)),
     ".mat": _from_mat,
     **dict.fromkeys((".csv", ".tsv", ".txt", ".parquet", ".xlsx"), _from_table),
     **dict.fromkeys((".mdp", ".pomdp"), _from_cassandra),
@@ -150,6 +149,7 @@ def _plain(name: str) -> str:
 
 
 def _keyed(document: Mapping[str, Any]) -> Content:
+    """The document's values under the keys that its names stand for."""
     written = [name for name in document if _plain(name) not in _SIZES]
     has_columns = any(_COLUMN_NAMES.get(_plain(name)) == "next_state" for name in written)
     names = _COLUMN_NAMES | {"h": "horizon"} | _ARRAY_NAMES | (_COLUMN_NAMES if has_columns else {})
@@ -180,6 +180,8 @@ def _is_gym_table(table: Any) -> bool:
 
 
 def _table_columns(table: Any) -> dict[str, Any]:
+    """The columns of transitions of a Gymnasium table that was saved as JSON."""
+
     def items(part: Any) -> Iterable[tuple[Any, Any]]:
         return part.items() if isinstance(part, dict) else enumerate(part)
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..mdp import MDP
+from ..ranges import number_between, whole_number
 from .assembly import Outcomes, assemble
-from .limits import check_size, checked_setting, number_between, whole_number
+from .limits import check_size, checked_setting
 from .names import spec_name
 
 # Left, right, up and down, as changes of the row and of the column.
@@ -19,7 +20,7 @@ def gridworld(
     horizon: int | None = None,
     gamma: float | None = None,
 ) -> MDP:
-    """Episodes start in one corner, and every step taken in the opposite one pays 1.
+    """A grid on which episodes start in one corner, and each step in the opposite corner pays 1.
 
     With probability `slip` a step goes in one of the other three directions. A step into a wall stays put.
     By default the horizon is twice the distance between the corners.

@@ -80,13 +80,13 @@ def _core(env: Any) -> Any:
 
 
 def _start(core: Any) -> Any:
-    """gym's older style calls it `isd`."""
+    """The environment's start distribution, which older gym calls `isd`, or None."""
     start = getattr(core, "initial_state_distrib", None)
     return getattr(core, "isd", None) if start is None else start
 
 
 def _changed_parameters(spec: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that differ from the registered ones. A value that a spec cannot hold is shown as `...`."""
+    """The parameters that differ from the registered ones. One that a spec cannot hold is shown as `...`."""
     import gymnasium
 
     registered = getattr(spec and gymnasium.registry.get(spec.id, spec), "kwargs", {})
@@ -102,7 +102,7 @@ def _word(value: object) -> str:
 
 
 def _time_limit(env: Any, core: Any, label: str) -> int | None:
-    """The tightest limit among the wrappers, none of which may change what the table says."""
+    """The shortest time limit among the wrappers. A wrapper that may change the dynamics is refused."""
     limits = []
     while env is not core:
         kind = type(env)
@@ -121,6 +121,7 @@ def _time_limit(env: Any, core: Any, label: str) -> int | None:
 
 
 def _sizes(core: Any, label: str) -> tuple[int, int]:
+    """The numbers of states and actions. An environment that cannot be solved exactly is refused."""
     needs = {
         "transition table (env.unwrapped.P)": getattr(core, "P", None),
         "start distribution (env.unwrapped.initial_state_distrib or isd)": _start(core),
@@ -147,7 +148,7 @@ def _sizes(core: Any, label: str) -> tuple[int, int]:
 
 
 def _moves(table: Any, states: int, actions: int, label: str) -> np.ndarray:
-    """Rows of (state, action, probability, next state, reward, terminated)."""
+    """The table as rows of (state, action, probability, next state, reward, terminated)."""
     moves = []
     for x, a in np.ndindex(states, actions):
         try:

@@ -13,7 +13,7 @@ from ..errors import InputError, unknown_name
 
 
 def make_environment(spec: str, parameters: Mapping[str, Any]) -> Any:
-    """After `module:` stands an id that the module registers, or the name of one of its classes."""
+    """The environment of `ID` or `module:ID`, where the module registers that id or defines that class."""
     import gymnasium
     from gymnasium.envs.registration import load_env_creator
 
@@ -37,7 +37,7 @@ def make_environment(spec: str, parameters: Mapping[str, Any]) -> Any:
 
 
 def _imported(name: str) -> ModuleType:
-    """As `python -m` does, and an installed command does not, look in the current folder first."""
+    """The module of that name. Like `python -m`, it looks in the current folder first."""
     folder = Path.cwd()
     if name.endswith(".py"):
         folder, name = (folder / name).parent, Path(name).stem

@@ -15,7 +15,10 @@ _TRIAL_RESETS = 200
 
 
 def check_steps(core: Any, moves: np.ndarray, label: str) -> None:
-    """A subclass can change step() and inherit the table. This is a spot check: it can miss a rare move."""
+    """Refuse an environment whose step() makes a move that its table does not list.
+
+    A subclass can change step() and inherit the table. This is a spot check, which can miss a rare move.
+    """
     if _is_gymnasiums(core, "step"):
         return
     listed = set(map(tuple, np.unique(moves[:, :2].astype(int), axis=0).tolist()))
@@ -31,7 +34,7 @@ def check_steps(core: Any, moves: np.ndarray, label: str) -> None:
 
 
 def check_resets(core: Any, start: np.ndarray, label: str) -> None:
-    """Likewise, it can change reset() and inherit the start distribution."""
+    """Refuse an environment whose reset() gives a state that its start distribution rules out."""
     if _is_gymnasiums(core, "reset"):
         return
     for x in _trial_starts(core):
@@ -47,7 +50,7 @@ def _is_gymnasiums(core: Any, method: str) -> bool:
 
 
 def _reset(env: Any, seed: int) -> int:
-    """In gym's older style, reset() takes no seed and returns only the state."""
+    """The first state of a new episode. In older gym, reset() takes no seed and returns only that."""
     seeded = {"seed", "kwargs", "options"} & inspect.signature(env.reset).parameters.keys()
     result = env.reset(seed=seed) if seeded else env.reset()
     return int(result[0] if isinstance(result, tuple) else result)

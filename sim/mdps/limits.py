@@ -1,9 +1,10 @@
 """The sizes and settings that an MDP may have. Each is checked before anything that large is allocated."""
 
 import reprlib
-from numbers import Integral, Real
+from numbers import Real
 
 from ..errors import InputError
+from ..ranges import whole_number
 
 MAX_HORIZON = 100_000
 MAX_GAMMA = 0.999999
@@ -11,22 +12,6 @@ MAX_TABLE = 50_000_000
 MAX_OUTCOMES = 20_000_000
 MAX_REWARD = 1e100
 MAX_PENALTY = 1e9
-
-
-def whole_number(name: str, value: object, least: int, most: int = 2**63 - 1) -> int:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {reprlib.repr(value)}.")
-    if int(value) > most:
-        raise InputError(f"{name} can be at most {most:,}, not {reprlib.repr(value)}.")
-    return int(value)
-
-
-def number_between(name: str, value: object, least: float, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < least or not value <= most:
-        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {reprlib.repr(value)}.")
-    return float(value)
 
 
 def checked_setting(
@@ -50,6 +35,7 @@ def checked_setting(
 
 
 def check_size(states: int, actions: int, horizon: int | None, outcomes: int) -> None:
+    """Refuse an MDP whose Q table or list of outcomes would be past the limits."""
     entries = (horizon or 1) * states * actions
     if entries > MAX_TABLE:
         stages = f"{horizon:,} stages x " if horizon else ""

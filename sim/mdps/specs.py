@@ -22,6 +22,8 @@ from .names import parse_parameters
 
 @dataclass(frozen=True)
 class BuiltIn:
+    """A built-in MDP: the function that makes it, and a line for `regretlab list`."""
+
     make: Callable[..., MDP]
     description: str
 

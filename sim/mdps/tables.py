@@ -20,7 +20,7 @@ Index = tuple[np.ndarray, ...]
 
 @dataclass(frozen=True)
 class SparseTable:
-    """The entries at the rising flat positions `keys`. The rest are 0."""
+    """An array that has `values` at the rising flat positions `keys`, and 0 everywhere else."""
 
     shape: tuple[int, ...]
     keys: np.ndarray
@@ -39,6 +39,7 @@ Table = np.ndarray | SparseTable
 
 
 def table(name: str, given: Any) -> Table:
+    """The user's array, which is kept sparse if it holds sparse matrices."""
     return _sparse(name, given) if _holds_sparse(given) else numbers(name, given)
 
 
@@ -47,7 +48,7 @@ def count_entries(given: Table) -> int:
 
 
 def numbers(name: str, given: Any) -> np.ndarray:
-    """An array of real numbers, or an error that names the first entry that is not one."""
+    """The user's array as real numbers. An error names the first entry that is not one."""
     if np.ma.is_masked(given):
         raise InputError(
             f"{name} has masked entries. Fill them in, with the reward -inf for an action that a state lacks."
@@ -70,6 +71,7 @@ def _is_sequence(given: Any) -> bool:
 
 
 def _checked_shape(where: str, given: Any, depth: int) -> tuple[int, ...]:
+    """The shape of nested lists. An entry that is no number or has another shape is refused."""
     if isinstance(given, Real):
         return ()
     if not _is_sequence(given):

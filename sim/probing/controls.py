@@ -17,9 +17,10 @@ _MOST_OBJECTS = 500
 
 
 def require_isolation(method: str, experiment: Experiment, run: LemmaRun) -> None:
-    """Makes the run again without calling the lemma. Raises unless the agent ends in the very same state.
+    """Raise an AgentError if calling the lemma changed the agent.
 
-    What differs between two such runs as well, such as a clock that the agent keeps, is left out.
+    The run is made again without the lemma, and must end in the very same state. Whatever differs between two
+    such runs as well, such as a clock that the agent keeps, is left out.
     """
     blind = probed(experiment.agent, Watching(method, called=False))
 
@@ -67,7 +68,7 @@ def fails_if_nudged(
 
 
 def _nudged(value: Any, amount: float) -> Any:
-    """Counts move by 1, and truth values are negated. What is no number stays as it is."""
+    """The value moved by `amount`. A count moves by 1, a truth value is negated, and anything else stays."""
     kind = np.asarray(value).dtype.kind if isinstance(value, np.ndarray | np.generic | int | float) else ""
     if kind in ("i", "u", "f"):
         return np.add(value, amount if kind == "f" else np.int64(np.sign(amount)))

@@ -34,7 +34,7 @@ class Breach(Violation):
 
 @dataclass(frozen=True, kw_only=True)
 class LemmaRun(Run):
-    """`samples` are the lemma's flattened values at the `looks`.
+    """A run in which an inequality was watched. `samples` are its flattened values at the `looks`.
 
     A truth value counts as 0 if it is true, and as minus infinity if not. `owner` is the user's object.
     """
@@ -108,7 +108,7 @@ class _LemmaWorld(MeasuredWorld):
         )  # fmt: skip
 
     def _breach(self) -> Breach | None:
-        """Where the array has the shape of Q* or of V*, its entry is named, with the MDP's own action."""
+        """The first failure, or None. An entry of Q* or V* is named with the MDP's own action."""
         look, place, value = self._record.first.tolist()
         if look < 0:
             return None
@@ -128,7 +128,7 @@ def _values(world: _LemmaWorld) -> Any:
 
 @replaces(_values)
 def _compiled_values(world: _LemmaWorld) -> Any:
-    """Where `evaluate` would raise, this stops, and Python then words the error."""
+    """The lemma's values in compiled code. It stops where `evaluate` would raise, and Python then does."""
     returned = world.method(world.view.owner, world.truth)
     return np.asarray(returned if isinstance(returned, (np.ndarray, list, tuple)) else [returned])
 
@@ -139,7 +139,7 @@ def _has_negative(flat: Any) -> bool:
 
 @replaces(_has_negative)
 def _compiled_has_negative(flat: Any) -> bool:
-    """It counts, so that the loop has no branch and makes no array."""
+    """Whether a value is negative. It counts them, so that the loop has no branch and makes no array."""
     fine = 0
     for place in range(len(flat)):
         fine += flat[place] >= 0

@@ -4,7 +4,6 @@ A train function cannot be copied halfway, and a copy of a class can share state
 played by a fresh agent that has made the same run from the same seed up to there.
 """
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,15 +13,13 @@ from numpy.typing import NDArray
 from ..compiler.translation.registry import replaces
 from ..errors import AgentError
 from ..experiment import Experiment, Run, Task
-from ..hosting.holdings import GLOBAL_GENERATORS, Holdings, picture
+from ..hosting.holdings import GENERATORS, GLOBAL_GENERATORS, Holdings, picture
 from ..hosting.python_agent import PythonAgent
 from ..world import Outcome, Stop
 from ..world.measuring import MeasuredWorld, set_up
 from ..world.outcomes import outcome_tables
 from .probe import evaluate, probed
 from .truth import Episode, truth_of
-
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +92,7 @@ class _BranchingWorld(MeasuredWorld):
 
     def note_generators(self) -> None:
         for path, held, _ in Holdings(self._packages, libraries=True).walk({"self": self.view.owner}):
-            if isinstance(held, _GENERATORS) and held is not self._rng:
+            if isinstance(held, GENERATORS) and held is not self._rng:
                 self._generators[path] = held
         self._before = picture(self._generators, ())
 

@@ -18,7 +18,7 @@ NO_OWNER = "train must call task.lemmas(agent) before its first step, so that th
 
 
 def python_of(agent: Agent) -> PythonAgent:
-    """The user's Python, of an agent that may be compiled."""
+    """The user's Python inside an agent that may be compiled."""
     found = agent.python if isinstance(agent, CompiledPython) else agent
     assert isinstance(found, PythonAgent)
     return found

@@ -17,7 +17,7 @@ Step = tuple[int, int, float, int]
 
 @dataclass(frozen=True, kw_only=True)
 class TermsSeen(Run):
-    """For each episode but the last, its `steps` as (x, a, r, x') and a weighted sum of its term."""
+    """A run with the `steps` (x, a, r, x') of each episode but the last, and a weighted sum of its term."""
 
     steps: list[tuple[Step, ...]]
     terms: NDArray[np.float64]

@@ -1,4 +1,4 @@
-"""What a JSON, .npy or .npz file holds. Nothing is unpickled, and sizes are checked first."""
+"""Reads JSON, .npy and .npz files. Nothing is unpickled, and sizes are checked first."""
 
 import json
 import zipfile
@@ -19,7 +19,7 @@ MAX_NUMBERS = 100_000_000
 
 
 def read_json(path: Path) -> Any:
-    """One document, or the list of a .jsonl file's lines."""
+    """The document in a .json file, or the list of the documents on a .jsonl file's lines."""
     with open_text(path, MAX_JSON_BYTES) as (file, _):
         text = file.read()
     try:
@@ -89,7 +89,7 @@ def _read_array(name: str, stream: IO[bytes], size: int, max_numbers: int) -> np
 
 
 def by_column(document: Any) -> Any:
-    """JSON with its records, or its pandas `split` form, as an object of lists. Other JSON stays as it is."""
+    """A list of records, or pandas' `split` form, as an object of lists. Other JSON is returned as it is."""
     if isinstance(document, list) and document and all(isinstance(record, dict) for record in document):
         keys = dict.fromkeys(key for record in document for key in record)
         check_cells(len(keys) * len(document))
@@ -106,7 +106,7 @@ def by_column(document: Any) -> Any:
 
 
 def unnumbered(value: Any) -> Any:
-    """An object with the keys "0", "1", ... as the list that it stands for. Other JSON stays as it is."""
+    """An object with the keys "0", "1", ... as a list. Other JSON is returned as it is."""
     if isinstance(value, dict) and all(str(number) in value for number in range(len(value))):
         return [value[str(number)] for number in range(len(value))]
     return value

@@ -1,4 +1,4 @@
-"""Delimited text as a `Sheet`. The first lines settle the dialect, and pandas reads the rest."""
+"""Reads delimited text as a `Sheet`. Its first lines settle the dialect, and pandas reads the rest."""
 
 import csv
 import io
@@ -28,7 +28,7 @@ _CELLS: Mapping[str, Any] = {"skipinitialspace": True, "keep_default_na": False,
 
 
 def read_delimited(path: Path, file: IO[str], lines: int, expected: Expected) -> Sheet:
-    """The table in `file`, which has about so many `lines`. Titles and empty rows are passed over."""
+    """The table in `file`, without its titles and empty rows. `lines` is about how many it has."""
     head = list(islice(file, _HEAD_LINES))
     try:
         separator, skipped, names = _dialect(head, expected)
@@ -143,7 +143,7 @@ def _separator(lines: Sequence[str], expected: Expected) -> str:
 
 
 def _known_header(rows: Mapping[int, list[str]], width: int, known: Callable[[str], bool]) -> int | None:
-    """The first of the lines that have the most known names, if any of those stands above a number."""
+    """The number of the line that has the most known names, with a number below one of them, or None."""
     counts = {
         line: sum(map(known, row))
         for (line, row), (_, below) in pairwise(rows.items())
@@ -154,13 +154,17 @@ def _known_header(rows: Mapping[int, list[str]], width: int, known: Callable[[st
 
 
 def _is_title(row: Sequence[str], width: int, separator: str) -> bool:
+    """Whether the row is a line of prose above a table of this width."""
     if separator == " ":
         return len(row) != width and not any(map(is_number, row[:2]))
     return sum(map(bool, row)) == 1 and width > 1 + (row[0] == "") and not any(map(is_number, row))
 
 
 def _is_header(rows: Sequence[list[str]], known: Callable[[str], bool]) -> bool:
-    """Whether the first row holds names. Other rows of numbers may be labels too, which the caller judges."""
+    """Whether the first row holds names.
+
+    A row of numbers may hold labels too, but the caller judges that.
+    """
     top, below = rows[0], rows[min(1, len(rows) - 1)]
     pairs = list(zip(top, below, strict=False))
     worded = any(name[:1] not in ("", "#") and not is_number(name) and is_number(c) for name, c in pairs)

@@ -37,4 +37,5 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def listed(names: Sequence[str]) -> str:
+    """The first few names in quotes, for a message."""
     return ", ".join(repr(name[:40]) for name in names[:8]) + (", ..." if len(names) > 8 else "")

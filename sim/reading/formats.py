@@ -1,4 +1,4 @@
-"""Which format a file is in, and its text if it is a text file, whether compressed or not."""
+"""Tells which format a file is in, and opens text files, whether they are compressed or not."""
 
 import bz2
 import gzip

@@ -1,4 +1,4 @@
-"""What a .mat file holds. It is read in another process, because damage can crash scipy's reader."""
+"""Reads .mat files. It does so in another process, because a damaged file can crash scipy's reader."""
 
 import pickle
 import struct

@@ -50,9 +50,10 @@ class Expected:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The columns of `rows` are positions in `names`, which is empty if the table has no header.
+    """A table as it was read from a file.
 
-    The index of `rows` counts lines, or else what `unit` says. `preamble` holds the lines above the rows.
+    The columns of `rows` are positions in `names`, which is empty if the table has no header. The index of
+    `rows` counts lines, or else what `unit` says. `preamble` holds the lines above the rows.
     """
 
     path: Path
@@ -64,6 +65,7 @@ class Sheet:
     unit: str = "line"
 
     def error(self, message: str, line: object = None) -> InputError:
+        """An error that names the file, and the line if one is given."""
         return FileError(self.path, message, line, self.unit)
 
     def cells(self, column: int) -> pd.Series:
@@ -117,6 +119,7 @@ class Sheet:
         return repr(self.names[column]) if self.names[column] else "a cell"
 
     def _parsed(self, text: pd.Series, column: int) -> pd.Series:
+        """A column of text as numbers, with NaN for the other cells. An unclear decimal mark is refused."""
         text = text.str.replace("−", "-", regex=False)
         points, commas = (text.str.contains(mark, regex=False) for mark in ".,")
         comma = self.decimal == "comma" or (self.decimal != "point" and not points.any())

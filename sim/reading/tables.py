@@ -54,7 +54,7 @@ def _parquet(path: Path, expected: Expected) -> Sheet:
 
 
 def _workbook(path: Path, expected: Expected) -> Sheet:
-    """The chosen worksheet, or the only one with numbers. Its header is found as in text."""
+    """The table on the chosen worksheet, or on the only one with numbers. Its header is found as in text."""
     with decoding("Excel", "Save it as .xlsx."), warnings.catch_warnings(action="ignore"):
         with zipfile.ZipFile(path) as archive:
             check_bytes("The file unpacks to", sum(x.file_size for x in archive.infolist()), MAX_SLOW_BYTES)

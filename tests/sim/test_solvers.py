@@ -160,14 +160,6 @@ def test_the_values_of_a_poor_policy():
     assert policy_values(river_swim(states=2, gamma=0.5), [0, 0]) == pytest.approx([0.01, 0.005])
 
 
-@pytest.mark.parametrize(
-    "policy", [[0, 2], [-1, 0], [0.0, 1.0], [0], [[0.5, 0.6], [1, 0]], [[2, -1], [1, 0]]]
-)
-def test_a_bad_policy_is_refused(policy):
-    with pytest.raises(InputError, match="policy"):
-        policy_values(jao(gamma=0.5), policy)
-
-
 def test_uniform_regret_per_episode():
     assert uniform_regret(combination_lock(horizon=4)) == pytest.approx(2 - 0.25)
 

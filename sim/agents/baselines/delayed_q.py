@@ -87,4 +87,6 @@ def observe(agent: Any, h: Any, x: Any, a: Any, r: float, y: Any) -> tuple[float
 
 
 # The paper proves optimism and a PAC bound. That gives regret T^(4/5), with a power of H above any check's.
-AGENT = KernelAgent("delayed-q", memory, {"c": 1.0, "accuracy": 1.0}, read_claims(["optimism.frequency"]))
+AGENT = KernelAgent(
+    "delayed-q", "episodic", {"c": 1.0, "accuracy": 1.0}, read_claims(["optimism.frequency"]), memory
+)

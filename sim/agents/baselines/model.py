@@ -21,6 +21,8 @@ _NODE_BYTES, _ENTRY_BYTES = 28, 44
 
 
 class Planner(NamedTuple):
+    """The state of a model-based agent in one run."""
+
     H: np.uint64
     S: np.uint64
     A: np.uint64
@@ -52,7 +54,10 @@ class Planner(NamedTuple):
 
 
 def planner(task: Task, constants: Any) -> Planner:
-    """A fresh agent with Q = H. A stage cannot see more transitions than there are episodes."""
+    """The state of a fresh model-based agent, with Q = H. A model that would be too large is refused.
+
+    A stage has room for all of its transitions, or for one in each episode if that is fewer.
+    """
     H, S, A = task.horizon or 1, task.states, task.actions
     entries, room = H * S * A, min(S * S * A, task.steps // H)
     nodes = 1 + H * room
@@ -87,12 +92,12 @@ def planner(task: Task, constants: Any) -> Planner:
 
 
 def sweep_cost(mdp: MDP) -> float:
-    """Planning one stage, in Q-learning steps."""
+    """The time to plan one stage, as a multiple of a step of Q-learning."""
     return (mdp.states * mdp.actions + len(mdp.successors) / mdp.stages) / 4
 
 
 def epochs_cost(mdp: MDP) -> float:
-    """A step of an agent that plans when some count has doubled, in a run of about a million steps."""
+    """The cost of a step if the agent plans whenever a count has doubled, in about a million steps."""
     horizon = mdp.horizon or 1
     share = min(1, 16 * horizon * mdp.states * mdp.actions / (10**6 / horizon))
     return 2 + share * sweep_cost(mdp)
@@ -122,7 +127,7 @@ def observe(agent: Any, h: Any, x: Any, a: Any, r: float, y: Any) -> tuple[float
 
 @inlined
 def be_greedy(agent: Any, h: Any) -> None:
-    """The policy and V of a stage, from its Q."""
+    """Set the policy and V of a stage from its Q."""
     for cell in range(h * agent.S, (h + ONE) * agent.S):
         agent.greedy[cell], agent.value[cell] = best(agent.q, cell * agent.A, agent.A)
 

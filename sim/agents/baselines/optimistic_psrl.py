@@ -47,14 +47,17 @@ def memory(constants: Mapping[str, float], task: Task) -> Planner:
 
 @inlined
 def _seed(agent: Any) -> None:
-    """Compiled code draws from numba's own generator, which is per thread and apart from numpy's."""
+    """Seed numba's generator before the first plan. Each thread has one, apart from NumPy's."""
     if not agent.steps[0]:
         np.random.seed(agent.constants.seed)
 
 
 @inlined
 def _simple_sample(agent: Any, entry: Any, ahead: Any) -> float:
-    """Each probability is lowered, and what that frees goes to a state drawn uniformly."""
+    """The best next value of psi simple samples.
+
+    Each sample lowers every probability, and gives what that frees to a state that is drawn uniformly.
+    """
     visits, value, freed = agent.visits[entry], 0.0, 1.0
     slack = 3 * math.log(4.0 * agent.S) / max(visits, 1.0)
     node = agent.chain[entry]
@@ -71,7 +74,7 @@ def _simple_sample(agent: Any, entry: Any, ahead: Any) -> float:
 
 @inlined
 def _posterior_sample(agent: Any, entry: Any, ahead: Any) -> float:
-    """The best of psi draws from Dirichlet((N + omega) / kappa)."""
+    """The best next value of psi draws from Dirichlet((N + omega) / kappa)."""
     spread_counts(agent, entry)
     highest = 0.0
     for _ in range(agent.constants.psi):
@@ -100,5 +103,10 @@ plan = plan_in_epochs(_seed, _backup)
 
 # A sqrt(T) bound that is polynomial in the diameter. The sampled MDP is only nearly optimistic.
 AGENT = KernelAgent(
-    "optimistic-psrl", memory, {"c": 1.0}, read_claims(["regret.sqrt", "regret.horizon"]), epochs_cost
+    "optimistic-psrl",
+    "episodic",
+    {"c": 1.0},
+    read_claims(["regret.sqrt", "regret.horizon"]),
+    memory,
+    epochs_cost,
 )

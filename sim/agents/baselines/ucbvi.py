@@ -39,7 +39,7 @@ def bernstein_memory(constants: Mapping[str, float], task: Task) -> Planner:
 
 @inlined
 def _sum_next_values(agent: Any, h: Any) -> None:
-    """For each pair, sums over its visits: of V(y), and of (r + V(y))^2 - r^2."""
+    """Write two sums over each pair's visits to `work`: of V(y), and of (r + V(y))^2 - r^2."""
     for pair in range(agent.S * agent.A):
         agent.work[pair, 0] = agent.work[pair, 1] = 0.0
     first, ahead = ONE + h * agent.room, (h + ONE) * agent.S
@@ -107,5 +107,5 @@ def _step_cost(mdp: MDP) -> float:
 
 # Theorems 1 and 2 are sqrt(T) bounds that are polynomial in H, and both rest on optimism.
 _CLAIMS = read_claims(["optimism.frequency", "regret.sqrt", "regret.horizon"])
-AGENT = KernelAgent("ucbvi", bernstein_memory, {"c": 1.0}, _CLAIMS, _step_cost)
-HOEFFDING = KernelAgent("ucbvi-hoeffding", hoeffding_memory, {"c": 1.0}, _CLAIMS, _step_cost)
+AGENT = KernelAgent("ucbvi", "episodic", {"c": 1.0}, _CLAIMS, bernstein_memory, _step_cost)
+HOEFFDING = KernelAgent("ucbvi-hoeffding", "episodic", {"c": 1.0}, _CLAIMS, hoeffding_memory, _step_cost)

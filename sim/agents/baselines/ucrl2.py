@@ -28,7 +28,7 @@ def memory(constants: Mapping[str, float], task: Task) -> Planner:
 
 @inlined
 def _radii(agent: Any) -> tuple[float, float]:
-    """Of the reward and of the transitions in L1, after one visit. The union is over the stages too."""
+    """The confidence radii of the reward and of the transitions (in L1) after one visit, for all stages."""
     c, delta = agent.constants
     union = 2.0 * agent.A * agent.H * (agent.steps[0] + 1) / delta
     return c * math.sqrt(7 / 2 * math.log(agent.S * union)), c * math.sqrt(14.0 * agent.S * math.log(union))
@@ -36,7 +36,7 @@ def _radii(agent: Any) -> tuple[float, float]:
 
 @inlined
 def _backup(agent: Any, entry: Any, ahead: Any, radii: tuple[float, float]) -> float:
-    """The inner maximum moves half the L1 radius from the worst successors to the best state."""
+    """The entry's optimistic Q, for which half the L1 radius moves from the worst successors to the best."""
     visits, highest = agent.visits[entry], ahead[agent.order[agent.S - ONE]]
     if not visits:
         return 1 + highest
@@ -59,4 +59,4 @@ plan = plan_in_epochs(_radii, _backup)
 # The true MDP stays within the confidence sets, and the paper bounds regret by sqrt(T) and, given a gap, by
 # log T. Both bounds are polynomial in the diameter.
 _CLAIMS = read_claims(["optimism.frequency", "regret.sqrt", "regret.log", "regret.horizon"])
-AGENT = KernelAgent("ucrl2", memory, {"c": 1.0}, _CLAIMS, epochs_cost)
+AGENT = KernelAgent("ucrl2", "episodic", {"c": 1.0}, _CLAIMS, memory, epochs_cost)

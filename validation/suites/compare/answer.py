@@ -25,19 +25,19 @@ class Ranking:
 
     @property
     def leaders(self) -> list[str]:
-        """The agent with the least mean regret, and then those that are not clearly behind it."""
-        first = min(self.results, key=lambda entrant: self.results[entrant].curves.regret[:, -1].mean()).label
+        """The labels of the agent with the least mean regret, and then of those not clearly behind it."""
+        first = min(self.results, key=lambda entrant: self.results[entrant].final.mean()).label
         return [first, *(one.behind for one in self.differences if one.ahead == first and not one.lower > 0)]
 
     @property
-    def unlearned(self) -> list[Entrant]:
-        """The agents whose regret is still above a quarter of uniform play's."""
+    def unlearned(self) -> list[str]:
+        """The labels of the agents whose regret is still above a quarter of uniform play's."""
         shares = {entrant: share_of_uniform(self.mdp, one.curves) for entrant, one in self.results.items()}
-        return [entrant for entrant, share in shares.items() if share and share > LEARNED]
+        return [entrant.label for entrant, share in shares.items() if share and share > LEARNED]
 
 
 def answer(rankings: Sequence[Ranking], runs: int) -> str:
-    """Who had the least regret on each MDP, whether that is clear, and whether anyone has learned."""
+    """The sentences that say who won on each MDP, whether that is clear, and who has learned."""
     method = f"Each agent made {runs:,} run{'s' * (runs > 1)}"
     if any(ranking.differences for ranking in rankings):
         paired = ", paired by seed, so a small but steady difference can be clear where a large one is not"
@@ -51,7 +51,7 @@ def _winner(ranking: Ranking) -> str:
     where = f"{ranking.length:,} {unit(ranking.mdp)}s of {ranking.mdp.name}"
     if len(ranking.results) == 1:
         (result,) = ranking.results.values()
-        return f"{first} had a mean regret of {result.curves.regret[:, -1].mean():,.5g} in {where}."
+        return f"{first} had a mean regret of {result.final.mean():,.5g} in {where}."
     if level:
         close = f"not clearly less than {_list(level)}"
         return f"No agent won in {where}: {first} had the least regret, but {close}."
@@ -59,8 +59,7 @@ def _winner(ranking: Ranking) -> str:
 
 
 def _learning(ranking: Ranking) -> str:
-    slow = [entrant.label for entrant in ranking.unlearned]
-    if not slow:
+    if not (slow := ranking.unlearned):
         return "Every agent has learned, in that its regret is at most a quarter of uniform play's."
     if len(slow) == len(ranking.results):
         return "No agent has learned yet: each has over a quarter of uniform play's regret."
@@ -73,12 +72,12 @@ def _list(labels: Sequence[str]) -> str:
 
 
 def latex_table(rankings: Sequence[Ranking], entrants: Sequence[Entrant], runs: int, tuning: str) -> str:
-    """A row for each agent and a column for each MDP. It needs no package. `tuning` ends its caption."""
+    """A LaTeX table with a row for each agent and a column for each MDP. `tuning` ends its caption."""
 
     def cell(ranking: Ranking, entrant: Entrant) -> str:
         if entrant not in ranking.results:
             return "--"
-        final = ranking.results[entrant].curves.regret[:, -1]
+        final = ranking.results[entrant].final
         mean, lower, upper = (_number(value) for value in (final.mean(), *mean_bounds(final)))
         leads = entrant.label in ranking.leaders and len(ranking.results) > 1
         return (rf"\textbf{{{mean}}}" if leads else mean) + (f" [{lower}, {upper}]" if runs > 1 else "")

@@ -1,12 +1,14 @@
 """The comparison as a function."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 from ....reports.model import Report
 from ....sim.agents.loading import AgentSpec
 from ....sim.errors import InputError
 from ....sim.mdp import MDP
+from ....sim.mdps import load_mdp
 from ...core.calling import execute
 from .comparison import default_mdp
 from .plan import plan_comparison
@@ -14,7 +16,7 @@ from .plan import plan_comparison
 
 def compare(
     *agents: AgentSpec,
-    mdps: MDP | Iterable[MDP] = (),
+    mdps: MDP | str | PathLike[str] | Iterable[MDP | str | PathLike[str]] = (),
     episodes: int | None = None,
     steps: int | None = None,
     seeds: int = 8,
@@ -33,9 +35,10 @@ def compare(
     each agent once for each of its items, and a key such as "ucb2:c" is for that agent alone. With `tune`,
     every agent is first tuned by one rule. The table is in `report.files["comparison.tex"]`.
     """
-    instances = list(mdps) if isinstance(mdps, Iterable) else [mdps]
+    named = mdps if isinstance(mdps, Iterable) and not isinstance(mdps, str) else [mdps]
+    instances = [load_mdp(mdp) if isinstance(mdp, str | PathLike) else mdp for mdp in named]
     if not all(isinstance(mdp, MDP) for mdp in instances):
-        raise InputError("Make each MDP first, with load_mdp, mdp_from_arrays or mdp_from_gym.")
+        raise InputError("Give each MDP by its name, or make it first with mdp_from_arrays or mdp_from_gym.")
     if any(isinstance(agent, list | tuple) for agent in agents):
         raise InputError("Give each agent as an argument of its own: compare(first, second, mdps=...).")
     choices = [constants] if isinstance(constants, Mapping) else list(constants or [{}])

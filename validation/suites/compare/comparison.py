@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ....reports.model import Plot, Report, Table
-from ....sim.curves import at_its_fastest, measure_curves
+from ....sim.accelerating import fastest_form
+from ....sim.curves import measure_curves
 from ....sim.errors import AgentError
 from ....sim.experiment import Agent, Experiment
 from ....sim.jobs.job import JobRunner
@@ -23,14 +24,15 @@ from .differences import pairwise
 from .entrants import Entrant
 from .results import Result, difference_table, regret_plots, repeats, summary_table, unit
 from .switching import measure_switching, switching_table
-from .tuning import RULE, Tuned, tune_exploration, tuning_table
+from .tuning import RULE, tune_exploration, tuning_table
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`lengths` gives the MDPs, and the length of a run on each. Agents are tuned for those in `tuned_on`.
+    """A comparison that is ready to run.
 
-    The cases fill `results`, `growth` and `tuned`.
+    `lengths` gives the MDPs, and the length of a run on each. The agents are tuned for those in `tuned_on`.
+    As the cases are decided, they fill `results` and `growth`.
     """
 
     title: str
@@ -42,7 +44,6 @@ class Comparison:
     tuned_on: Sequence[MDP] = ()
     results: dict[tuple[MDP, Entrant], Result] = field(default_factory=dict)
     growth: dict[Entrant, list[Cost]] = field(default_factory=dict)
-    tuned: dict[tuple[MDP, Entrant], Tuned] = field(default_factory=dict)
 
     @property
     def gamma(self) -> float | None:
@@ -73,25 +74,26 @@ class Comparison:
     def _with_fastest(
         self, decide: Callable[[Entrant, Agent, Context], Finding], entrant: Entrant, context: Context
     ) -> Finding:
-        """Decides with a Python agent compiled if it can be, and says how it ran."""
+        """The finding of `decide`, with a Python agent compiled if it can be. It says how that ran."""
         if not entrant.agent.program:
             return decide(entrant, entrant.agent, context)
-        agent, ran_as = at_its_fastest(context.runner, entrant.agent, context.seed, context.note)
+        form = fastest_form(context.runner, entrant.agent.program, context.seed)
+        if form.note:
+            context.note(form.note)
         try:
-            finding = decide(entrant, agent, context)
+            finding = decide(entrant, form.agent, context)
         except AgentError as error:
             finding = breakdown(error)
-        return replace(finding, measurements={**finding.measurements, "ran_as": ran_as})
+        return replace(finding, measurements={**finding.measurements, "ran_as": form.ran_as})
 
     def _measure(self, mdp: MDP, entrant: Entrant, agent: Agent, context: Context) -> Finding:
-        length = self.lengths[mdp]
+        length, tuned = self.lengths[mdp], {}
         if mdp in self.tuned_on:
-            self.tuned[mdp, entrant] = tune_exploration(entrant, mdp, length, context)
-            agent = self.tuned[mdp, entrant].agent
+            agent, tuned = tune_exploration(entrant, mdp, length, context)
         curves = measure_curves(context.runner, agent, mdp, length, self.seeds, "gaps", context.seed)
         (cost,) = context.runner.map([CostJob(Experiment(agent, mdp, length), context.seed)])
         switching = measure_switching(agent, mdp, length, self.seeds, context)
-        self.results[mdp, entrant] = Result(curves, cost, switching)
+        self.results[mdp, entrant] = Result(curves, cost, switching, tuned)
         final = curves.regret[:, -1]
         measurements = {"runs": self.seeds, "mean_regret": final.mean(), "regret": final}
         measurements |= {"nanoseconds": cost.nanoseconds, "peak_bytes": cost.peak_bytes} | switching._asdict()
@@ -110,7 +112,7 @@ class Comparison:
 
     def _rankings(self) -> list[Ranking]:
         finished = {mdp: found for mdp in self.lengths if (found := self._finished(mdp))}
-        finals = [{e.label: r.curves.regret[:, -1] for e, r in found.items()} for found in finished.values()]
+        finals = [{e.label: r.final for e, r in found.items()} for found in finished.values()]
         return [
             Ranking(mdp, self.lengths[mdp], finished[mdp], differences)
             for mdp, differences in zip(finished, pairwise(finals), strict=True)
@@ -130,10 +132,11 @@ class Comparison:
             if any(result.switching.global_switches is not None for result in one.results.values()):
                 tables.append(switching_table(one.mdp, {e: r.switching for e, r in one.results.items()}))
         for mdp in self.tuned_on:
-            tables.append(tuning_table(mdp, {e: self.tuned[mdp, e] for e in self._finished(mdp)}))
+            tables.append(tuning_table(mdp, {e: r.tuned for e, r in self._finished(mdp).items()}))
         return tables, plots
 
     def _unrepeated(self) -> list[str]:
+        """A note for each agent whose first run came out differently when it was made again."""
         differing = {e for (mdp, e), result in self.results.items() if not repeats(mdp, result)}
         return [
             f"{entrant.label} did not repeat a run from its seed. If it keeps what it learns in a file or a "
@@ -146,7 +149,7 @@ class Comparison:
     def _advice(self, rankings: Sequence[Ranking]) -> list[str]:
         return [
             f"Over a quarter of uniform play's regret on {one.mdp.name}: "
-            f"{', '.join(entrant.label for entrant in one.unlearned)}. That may be burn-in. "
+            f"{', '.join(one.unlearned)}. That may be burn-in. "
             "Try longer runs, or --tune."
             for one in rankings
             if one.unlearned and one.mdp not in self.tuned_on
@@ -154,5 +157,5 @@ class Comparison:
 
 
 def default_mdp(horizon: int | None = None, gamma: float | None = None) -> MDP:
-    """So small, and with so large a gap, that the published constants learn it."""
+    """The MDP to compare on if none is given. It is small enough for the published constants to learn."""
     return jao(eps=0.5, horizon=2 if horizon is None and gamma is None else horizon, gamma=gamma)

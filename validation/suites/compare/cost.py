@@ -18,9 +18,9 @@ _LEAST_SECONDS = 0.1
 
 
 class Cost(NamedTuple):
-    """A NamedTuple is not plain data to the runner, which therefore never stores it or reads it back.
+    """The time of a step and the peak memory of a run, and its regret with rewards in [0, 1].
 
-    `regret` is that of the last repeat, with rewards in [0, 1].
+    It is a NamedTuple because the runner never stores those, and a stored time would be stale.
     """
 
     nanoseconds: float
@@ -30,7 +30,11 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class CostJob:
-    """Repeats run 0 of the curves: briefly to compile it, then for its least time, and last for memory."""
+    """The job that measures the cost of the first run of the curves.
+
+    It makes a short run to compile the agent, repeats the whole run for its least time, and makes it once
+    more for its memory.
+    """
 
     experiment: Experiment
     seed: int

@@ -17,7 +17,7 @@ LEAST_RUNS = math.ceil(1 - math.log2(FAMILY_ERROR))
 
 @dataclass(frozen=True)
 class Difference:
-    """By how much the mean regret of `behind` is above that of `ahead`. It is clear if `lower` is above 0."""
+    """How far the mean regret of `behind` is above that of `ahead`. It is clear if `lower` is above 0."""
 
     ahead: str
     behind: str

@@ -1,4 +1,4 @@
-"""From what the user names to the agents of a comparison."""
+"""Loads the agents of a comparison, and gives each its constants and its label."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,11 @@ _ORDERS = {"regret.sqrt": "Õ(√T)", "regret.log": "O(log T) with a gap"}
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
-    """`label` is the agent's name, numbered if an earlier agent has it too. `bound` is what it claims."""
+    """One agent of a comparison, with what it was loaded from.
+
+    `label` is its name, which is numbered if an earlier agent has it too. `bound` is the regret that it
+    claims.
+    """
 
     label: str
     agent: LoadedAgent
@@ -29,9 +33,10 @@ class Entrant:
 def load_entrants(
     specs: Sequence[AgentSpec], choices: Sequence[Mapping[str, Any]], setting: Setting
 ) -> list[Entrant]:
-    """Each agent is given its constants of a choice, and enters once for each choice that differs for it.
+    """An entrant for each agent and each of the `choices` of constants that differs for it.
 
-    A constant goes to every agent that has it, unless it is written `AGENT:NAME`. That form comes first.
+    A constant goes to every agent that has it. One that is written `AGENT:NAME` goes to that agent alone, and
+    overrides the other.
     """
     keys = list(dict.fromkeys(key for choice in choices for key in choice))
     taken = [_keys_for(spec, keys) for spec in specs]
@@ -56,7 +61,7 @@ def _keys_for(spec: AgentSpec, keys: Sequence[str]) -> list[str]:
 
 
 def _names(spec: AgentSpec) -> list[str]:
-    """What an agent can be called before a colon: as it was given, or by its class, function or file."""
+    """The names for an agent in `AGENT:NAME`: that of its class, function or file, and what was typed."""
     if isinstance(spec, str | PathLike):
         text = fspath(spec).strip()
         names = [text.rpartition(":")[2] if ":" in text else Path(text).stem, text]
@@ -79,6 +84,7 @@ def _label(name: str, taken: Collection[str]) -> str:
 
 
 def _bound(spec: AgentSpec, agent: LoadedAgent) -> str:
+    """The regret bound to show beside an agent: the published one, its own, or the order that it claims."""
     if isinstance(spec, str) and (builtin := BUILTIN_AGENTS.get(spec.strip().lower())):
         return builtin.bound
     if agent.terms.bound:

@@ -1,4 +1,4 @@
-"""From what the user asks for to a comparison that is ready to run."""
+"""Turns what the user asks for into a comparison that is ready to run."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from ....sim.curves import MAX_SEEDS, run_length
 from ....sim.errors import InputError
 from ....sim.mdp import MDP
 from ....sim.mdps.gridworld import gridworld
-from ....sim.mdps.limits import whole_number
+from ....sim.ranges import whole_number
 from . import switching, table_one, tuning
 from .comparison import Comparison, default_mdp
 from .differences import LEAST_RUNS
@@ -28,7 +28,10 @@ def plan_comparison(
     scaling: bool,
     tune: bool = False,
 ) -> Comparison:
-    """With no agents, the built-in ones. With nothing else given either, they are also tuned for a grid."""
+    """The comparison of these agents on these MDPs.
+
+    With no agents it is of those in Table 1. If nothing else is given either, they are also tuned for a grid.
+    """
     if len({mdp.setting for mdp in mdps}) > 1:
         raise InputError("Some of the MDPs are episodic and some discounted. Compare on one kind at a time.")
     if len({mdp.name for mdp in mdps}) < len(mdps):

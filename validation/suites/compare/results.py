@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ....reports.model import Cell, Plot, Table
 from ....reports.values import percent
 from ....sim.curves import Curves
@@ -19,9 +22,17 @@ from .switching import Switching
 
 @dataclass(frozen=True)
 class Result:
+    """What was measured of one agent on one MDP. `tuned` has the constants that tuning gave it."""
+
     curves: Curves
     cost: Cost
     switching: Switching
+    tuned: Mapping[str, float]
+
+    @property
+    def final(self) -> NDArray[np.float64]:
+        """Each run's regret at its end."""
+        return self.curves.regret[:, -1]
 
 
 def unit(mdp: MDP) -> str:
@@ -36,20 +47,20 @@ def share_of_uniform(mdp: MDP, curves: Curves) -> float | None:
 
 def repeats(mdp: MDP, result: Result) -> bool:
     """Whether the first run came out the same when it was made again for its cost."""
-    return math.isclose(result.curves.regret[0, -1], mdp.reward_scale * result.cost.regret, rel_tol=1e-6)
+    return math.isclose(result.final[0], mdp.reward_scale * result.cost.regret, rel_tol=1e-6)
 
 
 def summary_table(mdp: MDP, length: int, results: Mapping[Entrant, Result | None]) -> Table:
-    """The least mean regret comes first. An agent that broke down has an empty row, at the end."""
+    """A row for each agent, from the least mean regret up. One that broke down has an empty row, last."""
 
     def figures(result: Result | None) -> list[Cell]:
         if result is None:
             return [None] * 6
-        final, (nanoseconds, peak_bytes, _) = result.curves.regret[:, -1], result.cost
+        final, (nanoseconds, peak_bytes, _) = result.final, result.cost
         share = percent(share_of_uniform(mdp, result.curves))
         return [final.mean(), *mean_bounds(final), share, nanoseconds, peak_bytes / 1000]
 
-    means = {entrant: r.curves.regret[:, -1].mean() if r else math.inf for entrant, r in results.items()}
+    means = {entrant: r.final.mean() if r else math.inf for entrant, r in results.items()}
     ranked = sorted(results, key=means.__getitem__)
     return Table(
         title=f"{length:,} {unit(mdp)}s of {mdp.name}: mean regret with its 95% interval and as a share of "
@@ -69,7 +80,7 @@ def difference_table(mdp: MDP, differences: Sequence[Difference]) -> Table:
 
 
 def regret_plots(mdp: MDP, results: Mapping[Entrant, Result]) -> list[Plot]:
-    """On logarithmic axes, where regrets that lie orders of magnitude apart all show, and on linear ones."""
+    """Two plots of mean regret: on logarithmic axes, which show very different sizes, and on linear ones."""
     series = [mean_series(entrant.label, result.curves) for entrant, result in results.items()]
     title = f"Mean regret on {mdp.name}, with 95% bands"
     plot = Plot(title=title, x_label=unit(mdp), y_label="cumulative regret", series=series)

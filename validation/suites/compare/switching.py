@@ -17,16 +17,20 @@ _MOST_TRANSITIONS, _MOST_READS = 200, 10**9
 
 
 class Switching(NamedTuple):
+    """The mean numbers of global and local switches, or None where they were not counted."""
+
     global_switches: float | None = None
     local_switches: float | None = None
 
 
 def affordable(mdp: MDP, length: int) -> bool:
+    """Whether following the policy on this MDP for `length` episodes is cheap enough."""
     transitions = len(mdp.successors) / mdp.stages
     return transitions <= _MOST_TRANSITIONS or transitions * length * (mdp.horizon or 1) <= _MOST_READS
 
 
 def measure_switching(agent: Agent, mdp: MDP, length: int, seeds: int, context: Context) -> Switching:
+    """The switching cost of the agent's first runs, if it shows its policy and that is affordable."""
     if mdp.setting == "discounted" or not affordable(mdp, length):
         return Switching()
     try:

@@ -1,13 +1,12 @@
 """One rule by which every agent of a comparison is given its amount of exploration on an MDP."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ....reports.model import Table
+from ....sim.accelerating import fastest_form
 from ....sim.agents.loading import load_agent
-from ....sim.curves import at_its_fastest
 from ....sim.errors import InputError
 from ....sim.experiment import Agent, Experiment
 from ....sim.mdp import MDP
@@ -23,12 +22,6 @@ RULE = (
     f"{_RUNS} runs: first among 10, 1, 0.1, ..., 1e-7, then among that one and {_FINE} times more or less. "
     "Those runs had other seeds than the ones reported. Published bounds need not hold at these constants."
 )
-
-
-@dataclass(frozen=True)
-class Tuned:
-    agent: Agent
-    constants: Mapping[str, float]
 
 
 def exploration_constants(entrant: Entrant) -> dict[str, float]:
@@ -48,18 +41,22 @@ def exploration_constants(entrant: Entrant) -> dict[str, float]:
     )
 
 
-def tune_exploration(entrant: Entrant, mdp: MDP, length: int, context: Context) -> Tuned:
-    """The entrant at its fastest, with the constants that `RULE` gives it on this MDP."""
+def tune_exploration(
+    entrant: Entrant, mdp: MDP, length: int, context: Context
+) -> tuple[Agent, dict[str, float]]:
+    """The entrant in its fastest form with the constants that `RULE` gives it on this MDP, and those."""
     present = exploration_constants(entrant)
 
-    def scaled(factor: float) -> Tuned:
+    def scaled(factor: float) -> tuple[Agent, dict[str, float]]:
         constants = {name: float(f"{value * factor:.2g}") for name, value in present.items()}
         constants |= {name: min(value, 1) for name, value in constants.items() if name.endswith("epsilon")}
         agent = load_agent(entrant.spec, {**entrant.constants, **constants}, mdp.setting)
-        return Tuned(at_its_fastest(context.runner, agent, context.seed, lambda note: None)[0], constants)
+        return fastest_form(
+            context.runner, agent.program, context.seed
+        ).agent if agent.program else agent, constants
 
     def best(factors: Sequence[float]) -> float:
-        experiments = [Experiment(scaled(factor).agent, mdp, length) for factor in factors]
+        experiments = [Experiment(scaled(factor)[0], mdp, length) for factor in factors]
         found = context.runs(experiments, _RUNS, "tuning")
         return factors[int(np.argmin([np.mean([run.regret[-1] for run in runs]) for runs in found]))]
 
@@ -67,12 +64,12 @@ def tune_exploration(entrant: Entrant, mdp: MDP, length: int, context: Context) 
     return scaled(best([coarse, coarse * _FINE, coarse / _FINE]))
 
 
-def tuning_table(mdp: MDP, tuned: Mapping[Entrant, Tuned]) -> Table:
+def tuning_table(mdp: MDP, tuned: Mapping[Entrant, Mapping[str, float]]) -> Table:
     return Table(
         title=f"Constants tuned for {mdp.name}",
         columns=["agent", "constants"],
         rows=[
-            [entrant.label, ", ".join(f"{name}={value:g}" for name, value in found.constants.items())]
+            [entrant.label, ", ".join(f"{name}={value:g}" for name, value in found.items())]
             for entrant, found in tuned.items()
         ],
     )

@@ -12,7 +12,7 @@ from ....sim.errors import InputError
 from ....sim.mdp import MDP
 from ....sim.mdps import load_mdp
 from ....sim.mdps.arrays import Layout
-from ....sim.mdps.limits import number_between, whole_number
+from ....sim.ranges import number_between, whole_number
 from ....sim.reading.sheet import MAX_VALUE
 from ....sim.solvers import solve
 from ...core.calling import execute, require_options

@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_type_hints
 import numpy as np
 
 from ....sim.errors import InputError, unknown_name
-from ....sim.mdps.limits import whole_number
+from ....sim.ranges import whole_number
 from ....sim.reading.errors import listed
 from ....sim.reading.sheet import Decimal, Sheet
 

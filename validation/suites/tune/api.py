@@ -1,13 +1,20 @@
 """Tuning as a function."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from typing import Unpack
 
 from ....reports.model import Report
 from ....sim.agents.loading import AgentSpec
-from ...core.calling import execute, settings_from
+from ....sim.curves import MAX_SEEDS, run_length
+from ....sim.errors import InputError
+from ....sim.ranges import whole_number
+from ...core.calling import execute
 from ..audit.api import Options, prepare
-from .plan import plan_tuning
+from ..audit.plan import Plan
+from ..compare.comparison import default_mdp
+from .plan import Sweep, values_to_run
 
 
 def tune(
@@ -24,18 +31,25 @@ def tune(
 
     `agent` and the options are those of `audit`. Nothing is written or printed.
     """
-    constants = options.get("constants", {})
-    plan = plan_tuning(
-        lambda chosen: prepare(agent, {**options, "constants": chosen}),
+
+    @cache
+    def audit_at(value: float) -> Plan:
+        return prepare(agent, {**options, "constants": {**options.get("constants", {}), constant: value}})
+
+    # An unknown constant is refused here, and one without a default gets a value.
+    audit = audit_at(1.0)
+    with suppress(InputError):
+        audit = prepare(agent, options)
+    loaded = audit.evidence.agent
+    mdp = audit.evidence.mdp or default_mdp(gamma=0.5 if loaded.setting == "discounted" else None)
+    sweep = Sweep(
+        audit,
+        lambda value: audit_at(value).evidence,
         constant,
-        constants,
-        values=values,
-        episodes=episodes,
-        steps=steps,
-        seeds=seeds,
-        budget=options.get("budget"),
-        tell=settings_from(options).tell,
+        values_to_run(loaded, constant, values),
+        mdp,
+        None if (episodes, steps) == (None, None) else run_length(mdp, episodes, steps),
+        whole_number("seeds", seeds, 2, MAX_SEEDS),
+        options.get("budget"),
     )
-    report = execute(plan.run, options)
-    answer = " ".join([*report.checks[0].steps, "The agent's other guarantees were not tested."])
-    return report.model_copy(update={"lead": plan.lead.model_copy(update={"if_passed": answer})})
+    return execute(sweep.run, options)

@@ -23,10 +23,11 @@ TUNE = Check(
 
 @dataclass(frozen=True)
 class Tuning:
-    """`regrets` are those of each run at each value, in the MDP's own units.
+    """What was measured at the values of a constant.
 
-    `searches` are the findings of `optimism.search` at each value that it was given. `least_proved` is
-    for the kind of rewards that the MDP has, and `proved_if_random` for random ones.
+    `regrets` has each run's regret at each value, in the MDP's own units. `searches` has the finding of
+    `optimism.search` at each value that was searched. `least_proved` is the least value that is proved for
+    the MDP's kind of rewards, and `proved_if_random` is that for random rewards.
     """
 
     constant: str
@@ -44,12 +45,12 @@ class Tuning:
 
     @property
     def best(self) -> float:
-        """Of values with equal regret, the largest."""
+        """The value with the least mean regret. If several tie, it is the largest of them."""
         return min(self.regrets, key=lambda value: (self.regrets[value].mean(), -value))
 
 
 def tuning_finding(tuning: Tuning) -> Finding:
-    """It fails only if a proved value was broken. Its one detail is the answer in short."""
+    """The finding of `tune.constant`, which fails only if the search broke a proved value."""
     broken, proved, best = tuning.largest_broken, tuning.least_proved, tuning.best
     contradicted = broken is not None and proved is not None and broken >= proved
     summary = " ".join([_regret_words(tuning), _search_words(tuning), _proof_words(tuning)])
@@ -67,7 +68,7 @@ def tuning_finding(tuning: Tuning) -> Finding:
         "fail" if contradicted else "pass",
         summary,
         measurements | {"length": tuning.length, "runs": len(tuning.regrets[best])},
-        details=[_three_values(tuning)],
+        details=[three_values(tuning)],
         plots=[_plot(tuning)],
         tables=[_regret_table(tuning), _search_table(tuning)],
     )
@@ -78,8 +79,8 @@ def tuning_finding(tuning: Tuning) -> Finding:
     return replace(finding, witness=witness, plots=[*finding.plots, *shown.plots], files=shown.files)
 
 
-def _three_values(tuning: Tuning) -> str:
-    """Where regret is least, up to where optimism is broken, and from where it is proved."""
+def three_values(tuning: Tuning) -> str:
+    """Three sentences: where regret is least, where optimism is broken, and from where it is proved."""
     name, broken = tuning.constant, tuning.largest_broken
     least = f"Regret is least at {name} = {tuning.best:g}"
     if len(tuning.regrets) > 1 and tuning.best in (min(tuning.regrets), max(tuning.regrets)):

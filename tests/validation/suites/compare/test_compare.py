@@ -1,5 +1,4 @@
 import json
-import sys
 
 import numpy as np
 import pytest
@@ -8,9 +7,11 @@ from regretlab.sim.agents.loading import load_agent
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.errors import InputError
 from regretlab.sim.experiment import Experiment
+from regretlab.sim.jobs.inline import Inline
 from regretlab.sim.jobs.serialization import NotPlainError, encode
 from regretlab.sim.mdps import jao, mdp_from_arrays
 from regretlab.sim.mdps.gridworld import gridworld
+from regretlab.validation.core.suite import Settings
 from regretlab.validation.suites.compare import table_one
 from regretlab.validation.suites.compare.answer import Ranking, answer, latex_table
 from regretlab.validation.suites.compare.api import compare
@@ -81,10 +82,31 @@ def bandit(gap, name):
     return mdp_from_arrays(np.ones((1, 2, 1)), np.array([[0.0, gap]]), horizon=1, layout="sas", name=name)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def timed_once():
+    """No test here reads a time, so a run in this process is not repeated for its least."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("regretlab.validation.suites.compare.cost._LEAST_SECONDS", 0)
+        yield
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    monkeypatch.setenv("REGRETLAB_COMPILE", "0")
+
+
+@pytest.fixture
+def switches_uncounted(monkeypatch):
+    """Counting them compiles each agent a second time."""
+    monkeypatch.setattr("regretlab.validation.suites.compare.switching._MOST_TRANSITIONS", 0)
+    monkeypatch.setattr("regretlab.validation.suites.compare.switching._MOST_READS", 0)
+
+
 @pytest.fixture(scope="module")
 def report():
     mdps = [bandit(50, "fifty"), bandit(0, "flat")]
-    return compare(Crashing, Stubborn, "ucb-hoeffding", mdps=mdps, episodes=2000, seeds=24, jobs=1)
+    plan = plan_comparison([Crashing, Stubborn, "ucb-hoeffding"], mdps, 2000, None, 24, [{}], False)
+    return plan.run(Inline(), Settings())
 
 
 @pytest.mark.slow
@@ -127,10 +149,10 @@ def test_python_agents_say_how_they_ran(report):
 
 
 @pytest.mark.slow
-def test_agents_that_have_not_learned_are_named_with_advice():
-    found = compare("ucb-hoeffding", "epsilon-greedy", mdps=jao(eps=0.001), episodes=5, jobs=1)
+def test_agents_that_have_not_learned_are_named_with_advice(no_workers):
+    found = compare("ucb-hoeffding", "ucb-hoeffding", mdps="jao:eps=0.001", episodes=5)
     (note,) = found.notes
-    assert "epsilon-greedy" in note
+    assert "ucb-hoeffding, ucb-hoeffding #2" in note
     assert note.endswith("Try longer runs, or --tune.")
 
 
@@ -140,9 +162,9 @@ def test_a_bound_is_shown_only_if_it_is_stated():
 
 
 @pytest.mark.slow
-def test_one_agent_at_two_values_of_a_constant(regretlab):
+def test_one_agent_at_two_values_of_a_constant(command, switches_uncounted):
     options = "--set c=0.1 --set c=2 --episodes 3000 --jobs 1 --json"
-    done = regretlab("compare", "ucb-hoeffding", "epsilon-greedy", *options.split())
+    done = command("compare", "ucb-hoeffding", "epsilon-greedy", *options.split())
     small, large, other = json.loads(done.stdout)["checks"]
     assert [c["subject"] for c in (small, large, other)] == [
         "ucb-hoeffding (c=0.1)", "ucb-hoeffding (c=2)", "epsilon-greedy",
@@ -151,7 +173,7 @@ def test_one_agent_at_two_values_of_a_constant(regretlab):
 
 
 @pytest.mark.slow
-def test_tuning_lowers_the_regret_of_formulas_and_of_a_class():
+def test_tuning_lowers_the_regret_of_formulas_and_of_a_class(no_workers, switches_uncounted):
     options = {"mdps": gridworld(), "episodes": 2000, "jobs": 1}
     published, tuned = (compare("ucb-hoeffding", "ucbmq", tune=tune, **options) for tune in (False, True))
     for before, after in zip(published.checks, tuned.checks, strict=True):
@@ -160,15 +182,14 @@ def test_tuning_lowers_the_regret_of_formulas_and_of_a_class():
 
 
 @pytest.mark.slow
-def test_an_agent_whose_runs_leak_into_each_other_is_pointed_out():
+def test_an_agent_whose_runs_leak_into_each_other_is_pointed_out(uncompiled):
     found = compare(Remembering, Leaking, Stubborn, mdps=bandit(3, "three"), episodes=50, seeds=2, jobs=1)
     assert [note.split()[0] for note in found.notes if "did not repeat" in note] == ["Leaking"]
     assert any("--seeds 6 or more" in note for note in found.notes)
 
 
 @pytest.mark.slow
-def test_copies_of_a_file_that_read_different_data_are_each_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def test_copies_of_a_file_that_read_different_data_are_each_run(tmp_path, no_workers, uncompiled):
     reader = "class Reader(Fine):\n    def act(self, h, state): return int(open(__file__ + '.txt').read())"
     for action in "01":
         (tmp_path / f"copy{action}.py").write_text(AGENTS + reader)
@@ -195,7 +216,7 @@ def test_memory_is_measured_and_a_cost_is_never_stored():
 
 
 @pytest.mark.slow
-def test_scaling_tells_a_model_from_a_table():
+def test_scaling_tells_a_model_from_a_table(no_workers, switches_uncounted):
     found = compare("ucrl2", "ucb-hoeffding", episodes=10, seeds=2, scaling=True, jobs=1)
     model_based, model_free = (row[-1] for row in found.tables[1].rows)
     assert model_based == pytest.approx(2, abs=0.2)
@@ -228,7 +249,8 @@ def test_a_constant_goes_to_the_agents_that_have_it():
     ("agents", "options", "message"),
     [
         (["ucbvi", Stubborn], {"constants": {"epsilon": 1}}, "None of the agents has a constant 'epsilon'"),
-        (["ucbvi"], {"mdps": "jao"}, "Make each MDP first"),
+        (["ucbvi"], {"mdps": "joa"}, "Did you mean 'jao'"),
+        (["ucbvi"], {"mdps": np.ones((1, 2, 1))}, "make it first"),
         (["ucbvi"], {"mdps": [jao(), jao()]}, "same name"),
         (["ucbvi"], {"mdps": [jao(), jao(gamma=0.5)]}, "one kind at a time"),
         (["ucbvi"], {"mdps": jao(gamma=0.5)}, "ucbvi is episodic"),
@@ -245,11 +267,11 @@ def test_bad_input_is_refused(agents, options, message):
 
 
 @pytest.mark.slow
-def test_the_command_on_a_file_beside_a_built_in_mdp(regretlab, tmp_path):
+def test_the_command_on_a_file_beside_a_built_in_mdp(command, tmp_path, uncompiled):
     (tmp_path / "agents.py").write_text(AGENTS)
     np.savez(tmp_path / "mine.npz", P=np.full((2, 2, 2), 0.5), R=np.eye(2))
     options = "--mdp mine.npz --mdp jao --layout sas --gamma 0.5 --steps 300 --seeds 3 --jobs 1 --json"
-    done = regretlab("compare", "ucb-discounted", "agents.py:Fine", *options.split())
+    done = command("compare", "ucb-discounted", "agents.py:Fine", *options.split())
     assert done.returncode == 0, done.stderr
     assert [check["verdict"] for check in json.loads(done.stdout)["checks"]] == ["pass"] * 4
     assert "did not repeat" not in done.stdout
@@ -257,9 +279,9 @@ def test_the_command_on_a_file_beside_a_built_in_mdp(regretlab, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_fails_on_an_invalid_action(regretlab, tmp_path):
+def test_the_command_fails_on_an_invalid_action(command, tmp_path, uncompiled):
     (tmp_path / "agents.py").write_text(AGENTS)
-    done = regretlab("compare", "agents.py:OutOfRange", "--episodes", 5, "--jobs", 1)
+    done = command("compare", "agents.py:OutOfRange", "--episodes", 5, "--jobs", 1)
     assert done.returncode == 1, done.stderr
     assert "compare.runs" in done.stdout
     assert "--only" not in done.stdout
@@ -291,7 +313,7 @@ def ranking(**regrets):
     specs = [make_rule(name) for name in regrets]
     finals = {name: np.array(runs, dtype=float) for name, runs in regrets.items()}
     results = {
-        entrant: Result(Curves(np.array([1000]), finals[entrant.label][:, None]), None, None)
+        entrant: Result(Curves(np.array([1000]), finals[entrant.label][:, None]), None, None, {})
         for entrant in load_entrants(specs, [{}], "episodic")
     }
     mdp = mdp_from_arrays([[[1], [1]]], [[0, 1]], horizon=1, layout="sas", name="two_arms")
