@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from .errors import InputError
 
 
-def whole_number(name: str, value: object, least: int, most: int = 2**63 - 1) -> int:
+def whole_number(name: str, value: object, least: int, most: float = 2**63 - 1) -> int:
     """The value as an integer. It is refused, by `name`, unless it is whole and within the range."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)

@@ -1,17 +1,18 @@
 """What every command does around its own work, whether it is called from Python or from a shell."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from ...reports.model import Report
-from ...sim.errors import InputError, unknown_name
+from ...sim.errors import unknown_name
 from ...sim.jobs.inline import Inline
 from ...sim.jobs.job import JobRunner
 from ...sim.progress import progress_bars
+from ...sim.ranges import whole_number
 from .context import Profile
 from .suite import Settings
 
@@ -47,14 +48,12 @@ def listed(patterns: Iterable[str]) -> list[str]:
 
 def settings_from(options: Mapping[str, Any]) -> Settings:
     """The settings of a suite, from a function's keywords."""
-    profile, seed = options.get("profile", "quick"), options.get("seed", 0)
+    profile = options.get("profile", "quick")
     if profile not in get_args(Profile):
         raise unknown_name("profile", profile, get_args(Profile))
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number that is not negative, and {seed!r} is not.")
     return replace(
         SHELL.get() or Settings(),
-        seed=int(seed),
+        seed=whole_number("The seed", options.get("seed", 0), 0, math.inf),
         profile=profile,
         only=listed(options.get("only", ())),
         expected_failures=options.get("expected_failures", {}),

@@ -15,7 +15,7 @@ from ..checks.own_lemmas.cases import check_of, lemma_finding
 from ..checks.search.checks import LONG
 from ..checks.search.pilot import Tell, silent
 from ..core import leads
-from ..core.calling import execute, settings_from
+from ..core.calling import execute
 from ..core.check import Case, Finding
 from ..core.context import Context
 from ..inspection.evidence import AgentEvidence
@@ -32,8 +32,8 @@ def falsify(
     `agent` and the options are those of `audit`. With `episodes`, or `steps` when discounted, there is no
     search: `mdp` is run for that long. Nothing is written or printed.
     """
-    audit, tell = prepare(agent, options), settings_from(options).tell
-    return execute(plan_search(audit, options.get("budget"), episodes, steps, tell).run, options)
+    plan = partial(plan_search, prepare(agent, options), options.get("budget"), episodes, steps)
+    return execute(lambda runner, settings: plan(settings.tell).run(runner, settings), options)
 
 
 def plan_search(

@@ -6,6 +6,7 @@ from typing import Unpack
 from ...reports.model import Report
 from ...sim.agents.loading import BUILTIN_AGENTS, builtin_agent, builtin_rule
 from ...sim.agents.rule import Rule, make_rule
+from ...sim.jobs.job import JobRunner
 from ...sim.mdps import jao
 from ..checks.guarantees import regret_log
 from ..checks.guarantees.cases import guarantee_cases
@@ -16,11 +17,11 @@ from ..checks.proofs.premises import VARIANCE_BOUND, premise_cases
 from ..checks.proofs.proved import variance_bound_at_least_constants
 from ..checks.proofs.rates import rate_cases
 from ..core import leads
-from ..core.calling import RunOptions, execute, require_options, settings_from
+from ..core.calling import RunOptions, execute, require_options
 from ..core.check import Case, case_of
 from ..core.context import Profile
 from ..core.subject import Subject
-from ..core.suite import Suite
+from ..core.suite import Settings, Suite
 from ..designs.instances import log_instance, noisy
 
 AGENTS = ("ucb-hoeffding", "ucb-bernstein", "ucb-discounted")
@@ -38,10 +39,13 @@ def validate(**options: Unpack[RunOptions]) -> Report:
     The options are `profile`, `only`, `seed`, `jobs` and `scheduler`.
     """
     require_options(options, RunOptions.__annotations__)
-    profile = settings_from(options).profile
-    title = f"Jin et al. (2018) and Yang et al. (2021), {profile} profile"
+    return execute(_validate, options)
+
+
+def _validate(runner: JobRunner, settings: Settings) -> Report:
+    title = f"Jin et al. (2018) and Yang et al. (2021), {settings.profile} profile"
     inputs = {name: builtin_rule(name).fingerprint for name in AGENTS}
-    return execute(Suite(title, paper_cases(profile), leads.VALIDATE, inputs).run, options)
+    return Suite(title, paper_cases(settings.profile), leads.VALIDATE, inputs).run(runner, settings)
 
 
 def paper_cases(profile: Profile) -> list[Case]:

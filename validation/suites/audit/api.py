@@ -7,7 +7,7 @@ from ....reports.model import Report
 from ....sim.agents.loading import AgentSpec
 from ....sim.mdp import MDP
 from ....sim.mdps.arrays import Layout
-from ...core.calling import RunOptions, execute, listed, require_options, settings_from
+from ...core.calling import RunOptions, execute, listed, require_options
 from .plan import Plan, Spec, plan_audit
 
 
@@ -39,7 +39,6 @@ def audit(agent: AgentSpec, **options: Unpack[Options]) -> Report:
 def prepare(agent: AgentSpec, options: Options) -> Plan:
     """The plan of an audit. Its input has been read and checked, and nothing has been run."""
     require_options(options, Options.__annotations__)
-    settings_from(options)
     claims = options.get("claims")
     return plan_audit(
         agent,

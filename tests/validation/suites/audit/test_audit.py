@@ -52,7 +52,7 @@ def test_each_form_gets_its_own_checks():
         (Idle, {"liek": "ucb-hoeffding"}, "Did you mean 'like'"),
         (Idle, {"profile": "ful"}, "Did you mean 'full'"),
         (Idle, {"budget": 0}, "at least 1"),
-        (Idle, {"seed": -1}, "negative"),
+        (Idle, {"seed": -1}, "at least 0"),
         (Idle, {"only": "basic.runs"}, "Did you mean 'basics.runs'"),
         (Idle, {"expected_failures": {"regret.sqr": "why"}}, "Did you mean 'regret.sqrt'"),
     ],
