@@ -3,6 +3,7 @@
 import decimal
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -36,7 +37,12 @@ def latex(expr: Any, constants: Collection[str] = (), stacked: bool = False) -> 
 
     With `stacked`, fractions are built up and brackets grow.
     """
-    return _Writer(constants, stacked).write(sympy.sympify(expr))
+    return _written(sympy.sympify(expr), frozenset(constants), stacked)
+
+
+@lru_cache(maxsize=4096)
+def _written(expr: Any, constants: frozenset[str], stacked: bool) -> str:
+    return _Writer(constants, stacked).write(expr)
 
 
 def in_full(number: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import sympy
@@ -54,9 +55,12 @@ class Argument(Stored):
 
 def parse_with(text: str, names: Sequence[str], constants: Mapping[str, Any]) -> Formula:
     """A formula in `names`, with each constant in place: the text of a fraction, or an expression."""
-    values = {
-        name: sympy.Rational(value) if isinstance(value, str) else value for name, value in constants.items()
-    }
+    return _parsed(text, tuple(names), tuple(constants.items()))
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str, names: tuple[str, ...], constants: tuple[tuple[str, Any], ...]) -> Formula:
+    values = {name: sympy.Rational(value) if isinstance(value, str) else value for name, value in constants}
     return parse_formula(text, (*names, *values)).substitute(values)
 
 

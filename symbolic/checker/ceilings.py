@@ -8,14 +8,13 @@ import sympy
 from ..formula import Formula
 from ..latex import latex
 from .argument import Argument, Derivation, Fraction, Text, require, require_algebraic
-from .learner import Condition, Learner, T, gamma, h, iota, rises, variance
-from .logarithms import A, K, Lambda, S, gap, p
-from .obligations import H, Sign, t
+from .learner import Condition, Learner, at_least, size_formula
+from .monotonicity import rises
+from .obligations import Sign
 from .optimism import Optimism, RateConstants
 from .signs import Range
 from .substitution import put
-
-_log: Any = sympy.log
+from .symbols import A, H, K, Lambda, S, T, gamma, gap, h, iota, log, p, t, variance
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Ceilings(Argument):
         sizes = S * A * T / p
         if learner.discounted:
             sizes *= (H if learner.horizon_in_gamma == H else 1) / (1 - gamma)
-        largest = sympy.Rational(multiple) * (_log(sizes) + 1)
+        largest = sympy.Rational(multiple) * (log(sizes) + 1)
         last = put(learner.iota.expr, {t: K})
         return learner.log_sign("log factor", rf"$\iota \le {latex(largest)}$", largest - last)
 
@@ -70,7 +69,7 @@ class Ceilings(Argument):
             formulas |= {f"bound on the {name}": fixed, f"bound on the {name} per step": per_step}
             if per_step.expr != 0:
                 require(not learner.discounted, "a discounted run has no stages")
-                conditions.append(_not_negative(f"{name} per step", per_step.expr))
+                conditions.append(at_least(f"{name} per step", per_step.expr))
         for formula in formulas.values():
             require_algebraic(formula)
             # The bound holds the last and largest iota.
@@ -79,7 +78,7 @@ class Ceilings(Argument):
         if lower != 0:
             covered = learner.states_total or rate.column_at_one
             require(covered, "a term in 1/t needs the column's bound at H = 1")
-            conditions.append(_not_negative("lower order", lower))
+            conditions.append(at_least("lower order", lower))
         most = width / sympy.sqrt(t) + lower / t
         bonus = learner.branches.get("hoeffding", learner.width)
         conditions += [
@@ -117,20 +116,16 @@ class VarianceCeiling(Argument):
     tail: Text
 
     def formulas(self, learner: Learner) -> dict[str, Formula]:
-        return {
-            name: learner.parse(getattr(self, name), ("H", "S", "A")) for name in ("slope", "floor", "tail")
-        }
+        return {name: size_formula(learner, getattr(self, name)) for name in ("slope", "floor", "tail")}
 
     def derive(self, learner: Learner, optimism: Optimism, rate: RateConstants) -> Derivation:
         require(optimism.variance and not optimism.anytime, "the bonus does not use the variance")
         require(learner.is_beta or rate.column_at_one, "the sum of the bonuses needs the column at H = 1")
         formulas = self.formulas(learner)
-        for formula in formulas.values():
-            require_algebraic(formula)
         slope, floor, tail = (formula.expr for formula in formulas.values())
         most, branch = sympy.sqrt((slope * variance + floor) * iota / t) + tail * iota / t, learner.branches
         conditions = [
-            *(_not_negative(f"{name} sign", formula.expr) for name, formula in formulas.items()),
+            *(at_least(f"{name} sign", formula.expr) for name, formula in formulas.items()),
             Condition("bonus", rf"${learner.width_name} \le {latex(most)}$", most, branch["bernstein"]),
         ]
         return Derivation(
@@ -138,10 +133,6 @@ class VarianceCeiling(Argument):
             "The measured variance is near the true one, because the next stage's errors have a small sum.",
             learner.signs(optimism.share, formulas, conditions),
         )
-
-
-def _not_negative(name: str, expr: Any) -> Condition:
-    return Condition(name, rf"${latex(expr)} \ge 0$", expr)
 
 
 class Regret(Argument):
@@ -182,7 +173,7 @@ class Truncation(Argument):
     def derive(self, learner: Learner, initial: Any, rate: RateConstants) -> Derivation:
         levels: Any = sympy.Rational(self.levels)
         require(levels > 0, "the number of levels must be positive")
-        margin = levels * _horizon(learner) * _log(1 / gamma) - _log(2 * initial / gap)
+        margin = levels * _horizon(learner) * log(1 / gamma) - log(2 * initial / gap)
         factor = f"({latex(initial)})" if initial.is_Add else latex(initial)
         text = rf"$\gamma^{{{latex(levels * H)}}} \cdot {factor} \le \Delta/2$"
         return Derivation(

@@ -1,4 +1,4 @@
-"""The stored form of a proof or a refutation. docs/prover.md describes each field."""
+"""The stored form of a proof or a refutation. docs/prover-design.md describes each field."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -8,7 +8,7 @@ from pydantic import Field
 from ..formula import Formula
 from .argument import Cuts, Family, Fraction, Stored, Text, parse_with
 from .ceilings import Ceilings, Contraction, Regret, Truncation, VarianceCeiling
-from .claims import BelowLowerBound, Claim, LowerOrder
+from .claims import Claim
 from .delays import Lazy, Stages
 from .family import read_family
 from .learner import Update
@@ -25,6 +25,7 @@ from .refutations import (
     Surplus,
     UnevenGrowth,
 )
+from .refuted_claims import BelowLowerBound, LowerOrder
 
 Proof = FirstStep | EvenGrowth | Monotone | Induction | Telescoping | FadingStart
 Refutation = (

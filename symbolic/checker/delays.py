@@ -9,20 +9,18 @@ from typing import Annotated, Any, Literal
 import sympy
 from pydantic import Field, StrictInt
 
-from ..formula import Formula
 from ..latex import latex
-from .argument import HORIZONS, Argument, Derivation, Fraction, Text, require, require_algebraic
+from .argument import HORIZONS, Argument, Derivation, Fraction, Text, require
 from .form import Schedule
-from .learner import Condition, Learner, T
-from .logarithms import A, S
-from .obligations import H, Sign, defined, t
+from .learner import Condition, Learner, at_least, signs_of, size_formula
+from .obligations import Sign
 from .optimism import RateConstants
 from .signs import Range
 from .substitution import put
+from .symbols import A, H, S, T, log, t
 
 # A term of a schedule is its least value plus this, which makes the range of the terms a box.
 _BEYOND = sympy.Symbol("beyond", nonnegative=True)
-_log: Any = sympy.log
 
 
 class _Delay(Argument):
@@ -38,32 +36,31 @@ class _Delay(Argument):
     def _growth(self, learner: Learner, schedule: Schedule) -> list[Condition]:
         if self.patience is None:
             return []
-        y, step = _formula(learner, self.patience).expr, schedule.next.expr - t
+        y, step = size_formula(learner, self.patience).expr, schedule.next.expr - t
         # Rounded down, a step of at least 1 keeps more than half of its size.
         least = (1 + schedule.rounds_terms_down) * t / y
-        return [_at_least("patience", y, 1), _at_least("growth", step, least)]
+        return [at_least("patience", y, 1), at_least("growth", step, least)]
 
     def _switches(self, learner: Learner, dense: Any = 0) -> Any:
         """An entry passes at most 1 + (y + 1) log(1 + n) terms in n visits, and that is concave in n."""
         if self.patience is None:
             return None
-        y: Any = _formula(learner, self.patience).expr
-        return H * S * A * (dense + 1 + (y + 1) * _log(1 + T / (H * S * A)))
+        y: Any = size_formula(learner, self.patience).expr
+        return H * S * A * (dense + 1 + (y + 1) * log(1 + T / (H * S * A)))
 
     def _signs(self, learner: Learner, conditions: list[Condition], *texts: str | None) -> list[Sign]:
         """The formulas are defined and the conditions hold, at every real t that a term can be."""
-        schedule = learner.schedule
-        assert schedule
+        schedule = learner.plan
         require(sympy.Rational(self.excess) > 0, "the column's excess must be positive")
         own = {
-            f"constant {n}": _formula(learner, text) for n, text in enumerate(texts, 1) if text is not None
+            f"constant {n}": size_formula(learner, text)
+            for n, text in enumerate(texts, 1)
+            if text is not None
         }
-        signs = [sign for name, f in (schedule.formulas | own).items() for sign in defined(name, f, {})]
-        conditions = [_at_least("first term", schedule.first.expr, 1), *conditions]
-        signs += [Sign(c.name, c.text, sympy.S(c.have - c.need), {}) for c in conditions]
+        conditions = [at_least("first term", schedule.first.expr, 1), *conditions]
         sizes = {H: Range(1), S: Range(1), A: Range(2), _BEYOND: Range(0, integer=False)}
         placed = []
-        for sign in signs:
+        for sign in signs_of(schedule.formulas | own, conditions):
             expr = put(sign.expr, {t: schedule.least_term + _BEYOND})
             box = {name: span for name, span in sizes.items() if name == H or expr.has(name)}
             terms = rf" for $t \ge {latex(schedule.least_term)}$" * sign.expr.has(t)
@@ -78,16 +75,16 @@ class Stages(_Delay):
     slack: Annotated[StrictInt, Field(ge=0, le=1000)] = 0
 
     def derive(self, learner: Learner, rate: RateConstants) -> Derivation:
-        schedule = learner.schedule
-        assert schedule
+        schedule = learner.plan
         require(self.patience is not None, "the stages must be shown to grow")
-        # The next stage has at most `longest` visits, where this one has at least `shortest`.
-        longest = schedule.next.expr + int(schedule.rounds_up)
-        shortest = t - int(schedule.carry and not schedule.rounds_up)
         conditions = [
-            _at_least("column", self.column * shortest + self.slack, longest),
+            at_least(
+                "column",
+                self.column * schedule.shortest(t) + self.slack,
+                schedule.longest(schedule.next.expr),
+            ),
             *self._growth(learner, schedule),
-            *[_at_least("step", schedule.next.expr - t, 1)] * schedule.rounds_terms_down,
+            *[at_least("step", schedule.next.expr - t, 1)] * schedule.rounds_terms_down,
         ]
         weights = self.applied(learner, rate)
         left_out = f", if its last {self.slack} visits are counted apart" * bool(self.slack)
@@ -102,14 +99,13 @@ class Stages(_Delay):
 
     def applied(self, learner: Learner, rate: RateConstants) -> RateConstants:
         """The constants of the weights, given those of a plain mean."""
-        schedule = learner.schedule
-        assert schedule and self.patience
-        y: Any = _formula(learner, self.patience).expr
+        assert self.patience
+        y: Any = size_formula(learner, self.patience).expr
         return replace(
             rate,
             excess=sympy.Rational(self.excess),
-            stretch=(1 + schedule.carry) * (y + 1) + self.column,
-            first_visits=schedule.largest_first,
+            stretch=(1 + learner.plan.carry) * (y + 1) + self.column,
+            first_visits=learner.plan.largest_first,
             per_log=self.slack * (y + 1),
             switches=self._switches(learner),
         )
@@ -123,22 +119,17 @@ class Lazy(_Delay):
     horizons: Literal["H >= 1", "H >= 2"] = "H >= 1"
 
     def derive(self, learner: Learner, rate: RateConstants) -> Derivation:
-        schedule = learner.schedule
-        assert schedule
+        schedule = learner.plan
         require(self.patience is not None or not schedule.carry, "the triggers must be shown to go on")
         require(rate.column_at_one or self.horizons == "H >= 2", "the rate's column leaves out H = 1")
-        lag: Any = _formula(learner, self.lag).expr
-        # The last count before the next trigger must be at most 1 + lag times this one. A real term that is
-        # rounded down is less than twice its trigger, so half of the lag is then enough.
-        halved = schedule.carry and not schedule.rounds_up
-        allowed = (1 + lag / 2) * t if halved else (1 + lag) * t + int(schedule.rounds_terms_down)
+        lag: Any = size_formula(learner, self.lag).expr
         conditions = [
-            _at_least("lag sign", lag, 0),
-            _at_least("lag", allowed, schedule.next.expr),
+            at_least("lag sign", lag, 0),
+            at_least("lag", schedule.latest_after(t, lag), schedule.next.expr),
             *self._growth(learner, schedule),
-            *([_at_least("dense", schedule.every_until.expr, 0)] if schedule.every_until else []),
+            *([at_least("dense", schedule.every_until.expr, 0)] if schedule.every_until else []),
         ]
-        column = _at_least("column", (1 - rate.largest * lag) * self.column, 1 + rate.excess / H)
+        column = at_least("column", (1 - rate.largest * lag) * self.column, 1 + rate.excess / H)
         box = {H: HORIZONS[self.horizons], S: Range(1), A: Range(2)}
         box = {name: span for name, span in box.items() if name == H or lag.has(name)}
         return Derivation(
@@ -148,15 +139,14 @@ class Lazy(_Delay):
             r"$1 + \eta$, and so no weight falls by more than the factor $1 - m \eta$.",
             [
                 *self._signs(learner, conditions, self.lag, self.patience),
-                Sign(column.name, column.text, column.have - column.need, box),
+                replace(column.sign, box=box),
             ],
         )
 
     def applied(self, learner: Learner, rate: RateConstants) -> RateConstants:
         """The constants of the weights, given those of the rate."""
-        schedule = learner.schedule
-        assert schedule
-        stretch, until = 1 + _formula(learner, self.lag).expr, schedule.every_until
+        schedule = learner.plan
+        stretch, until = 1 + size_formula(learner, self.lag).expr, schedule.every_until
         return replace(
             rate,
             excess=sympy.Rational(self.excess),
@@ -166,13 +156,3 @@ class Lazy(_Delay):
             per_log=rate.per_log * stretch,
             switches=self._switches(learner, schedule.largest_first + stretch * until.expr if until else 0),
         )
-
-
-def _formula(learner: Learner, text: str) -> Formula:
-    formula = learner.parse(text, ("H", "S", "A"))
-    require_algebraic(formula)
-    return formula
-
-
-def _at_least(name: str, have: Any, need: Any) -> Condition:
-    return Condition(name, rf"${latex(have)} \ge {latex(need)}$", have, need)

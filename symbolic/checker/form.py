@@ -79,6 +79,22 @@ class Schedule:
             for term in sympy.Add.make_args(first.expand())
         )
 
+    def shortest(self, term: Any) -> Any:
+        """A lower bound on the visits in the stage of this term."""
+        return term - int(self.carry and not self.rounds_up)
+
+    def longest(self, following: Any) -> Any:
+        """An upper bound on the visits in a stage whose term, before it is rounded, is `following`."""
+        return following + int(self.rounds_up)
+
+    def latest_after(self, term: Any, lag: Any) -> Any:
+        """The largest next term at which the last count before its trigger is within 1 + `lag` of this one.
+
+        A real term that is rounded down is less than twice its trigger, so it may use only half of the lag.
+        """
+        halved = self.carry and not self.rounds_up
+        return (1 + lag / 2) * term if halved else (1 + lag) * term + int(self.rounds_terms_down)
+
     def described(self) -> str:
         """The whole numbers of the schedule, as a phrase."""
         rounded = "rounded up" if self.rounds_up else "rounded down"

@@ -6,7 +6,7 @@ arithmetic. Its exp and log can miss the true value, so those come from Arb, whi
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import add, mul
 from typing import Any, TypeAlias
 
@@ -34,7 +34,7 @@ def enclose(expr: Any, ranges: Mapping[sympy.Symbol, Interval]) -> Interval:
     if expr.is_Symbol:
         return ranges[expr]
     if expr.is_Rational:
-        return iv.mpf(expr.p) if expr.q == 1 else iv.mpf(expr.p) / expr.q
+        return around(expr)
     if expr is sympy.E:
         return _exp(iv.mpf(1))
     if expr.is_Pow and expr.exp.is_Integer:
@@ -57,6 +57,13 @@ def enclose(expr: Any, ranges: Mapping[sympy.Symbol, Interval]) -> Interval:
             pick = min if isinstance(expr, sympy.Min) else max
             return iv.mpf([pick(part.a for part in parts), pick(part.b for part in parts)])
     raise Unsupported
+
+
+@lru_cache(maxsize=4096)
+def around(number: Any) -> Interval:
+    """The narrowest interval that holds a whole number or a fraction."""
+    top, bottom = sympy.Rational(number).as_numer_denom()
+    return iv.mpf(int(top)) / int(bottom)
 
 
 def clamp(value: Interval, least: Any, most: Any) -> Interval:

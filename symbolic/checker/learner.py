@@ -8,19 +8,23 @@ from typing import Any, Literal
 
 import sympy
 
-from ..formula import Formula, symbol
+from ..formula import Formula
 from ..latex import latex
-from .argument import Stored, Text, parse_with, require
+from .argument import (
+    Stored,
+    Text,
+    parse_with,
+    require,
+    require_algebraic,
+)
 from .family import Parameter, parameters_in
 from .form import Form, Schedule, parse_schedule
-from .logarithms import A, K, Lambda, S, gap, in_logarithms, p, range_of
-from .obligations import H, Sign, defined, t
+from .logarithms import in_logarithms, range_of
+from .monotonicity import rises
+from .obligations import Sign, defined
 from .signs import Box, Range
 from .substitution import put
-
-T, h, iota, gamma, variance = map(symbol, ("T", "h", "iota", "gamma", "variance"))
-# The steps that remain, H - h. With it the stages 0 <= h < H are a box.
-n = symbol("n")
+from .symbols import A, H, K, Lambda, S, T, gamma, gap, h, iota, n, p, t, variance
 
 Branch = Literal["hoeffding", "range", "bernstein"]
 
@@ -60,6 +64,16 @@ class Condition:
     have: Any
     need: Any = 0
 
+    @property
+    def sign(self) -> Sign:
+        """The condition as a sign, which has yet to be given its box."""
+        return Sign(self.name, self.text, sympy.S(self.have - self.need), {})
+
+
+def at_least(name: str, have: Any, need: Any = 0) -> Condition:
+    """The condition `have` >= `need`, shown to a reader as it stands."""
+    return Condition(name, rf"${latex(have)} \ge {latex(need)}$", have, need)
+
 
 @dataclass(frozen=True)
 class Learner:
@@ -78,6 +92,12 @@ class Learner:
     def parse(self, text: str, names: Sequence[str]) -> Formula:
         """A formula of an argument, in `names` and the parameters."""
         return parse_with(text, names, {parameter.name: parameter for parameter in self.family})
+
+    @property
+    def plan(self) -> Schedule:
+        """The schedule of a learner that is known to have stages or triggers."""
+        assert self.schedule
+        return self.schedule
 
     @property
     def states_total(self) -> bool:
@@ -159,9 +179,7 @@ class Learner:
         self, least_iota: Any, formulas: Mapping[str, Formula], conditions: Sequence[Condition]
     ) -> list[Sign]:
         """At every visit, stage and size the formulas are defined and the conditions hold."""
-        signs = [sign for name, formula in formulas.items() for sign in defined(name, formula, {})]
-        signs += [Sign(c.name, c.text, sympy.S(c.have - c.need), {}) for c in conditions]
-        return [self._placed(sign, self.box(least_iota)) for sign in signs]
+        return [self._placed(sign, self.box(least_iota)) for sign in signs_of(formulas, conditions)]
 
     def _placed(self, sign: Sign, sizes: Box) -> Sign:
         """The sign on a box. A formula for H loses that H >= 1, so the claim for any such H comes first."""
@@ -171,7 +189,7 @@ class Learner:
             box = {name: span for name, span in sizes.items() if expr.has(name) or chosen.has(name)}
             return Sign(sign.name, sign.text, chosen, box or {H: sizes[H]}, sign.relation, True)
 
-        if free != expr and (general := on_box(free)).holds_on(general.box):
+        if free != expr and (general := on_box(free)).holds:
             return general
         return on_box(expr)
 
@@ -180,64 +198,17 @@ class Learner:
             return in_logarithms(put(expr, {T: K * H}))
         return in_logarithms(self.in_box(put(expr, {T: K})))
 
-    def log_sign(self, name: str, text: str, expr: Any, least_iota: Any = 0) -> Sign:
+    def log_sign(self, name: str, text: str, expr: Any) -> Sign:
         """`expr` >= 0, where it is made of logarithms of the sizes."""
-        expr, sizes = self.in_logarithms(expr), self.box(least_iota)
+        expr, sizes = self.in_logarithms(expr), self.box(0)
         box = {name: sizes.get(name) or range_of(name) for name in sorted(expr.free_symbols, key=str)}
         return Sign(name, text, expr, box, all_sizes=True)
 
-    def described(self, rate: Formula) -> str:
-        """The algorithm, in a few sentences."""
-        value = r"\gamma V(x')" if self.discounted else "V_{h+1}(x')"
-        bonus = r"2 \sum_i \alpha_t^i b_i" if self.is_beta else "b_t"
-        text = f"The agent is greedy in $Q$, which starts at ${latex(self.initial.expr)}$. "
-        if self.form.stages and self.schedule:
-            text += (
-                f"The visits of an entry fall into stages, whose lengths are {self.schedule.described()}. "
-                f"When a stage of $t$ visits ends, the entry becomes the stage's mean of $r + {value}$ plus "
-                "$b_t$"
-            )
-        else:
-            text += (
-                rf"Visit $t$ moves an entry by the share $\alpha_t = {latex(rate.expr)}$ towards "
-                f"$r + {value} + b_t$"
-            )
-        text += rf", with ${bonus} = {latex(self.bonus.expr)}$ and $\iota = {latex(self.iota.expr)}$. "
-        table = "the least values that $Q$ has held" if self.discounted else "$Q$"
-        text += f"$V$ is the maximum over the actions of {table}, clipped at ${latex(self.clip.expr)}$"
-        text += "." if self.discounted else ", and is 0 after the last stage."
-        if self.bonus.expr.has(variance):
-            text += r" Let $\hat\sigma_t^2$ be the variance of the entry's $t$ next values so far."
-        if any(formula.expr.has(h) for formula in (self.bonus, self.initial, self.clip)):
-            text += " The stage $h$ counts from 0."
-        return " ".join([text, *self._departures()])
 
-    def _departures(self) -> list[str]:
-        """A sentence for each way in which the form departs from that description."""
-        form, sentences = self.form, []
-        if form.minimum == "Q":
-            sentences.append(
-                "For acting and for $V$, each entry counts with the least value that it has held."
-            )
-        if form.minimum == "V":
-            sentences.append("$V$ keeps the least value that it has had.")
-        if form.triggers and self.schedule:
-            until = self.schedule.every_until
-            sentences.append(
-                "The agent acts, with fixed ties, on a copy of that table"
-                + ", from which it also takes $V$" * (form.triggers.values == "copy")
-                + ". A row is copied when the count of the action played there reaches a trigger. "
-                + f"The triggers are {self.schedule.described()}"
-                + ", and each at least 1 above the last" * (not self.schedule.carry)
-                + (
-                    f", with every count up to the first term of ${latex(until.expr)}$ or more."
-                    if until
-                    else "."
-                )
-            )
-        if form.order == "backward":
-            sentences.append("The updates are made after the episode, from its last step to its first.")
-        return sentences
+def signs_of(formulas: Mapping[str, Formula], conditions: Sequence[Condition]) -> list[Sign]:
+    """The signs that say that the formulas are defined and the conditions hold. They have no boxes yet."""
+    defining = [sign for name, formula in formulas.items() for sign in defined(name, formula, {})]
+    return [*defining, *(condition.sign for condition in conditions)]
 
 
 def _branch_of(width: Any) -> Branch:
@@ -277,23 +248,8 @@ def parse_update(update: Update, constants: Mapping[str, Any]) -> Learner:
     )
 
 
-def rises(expr: Any, variable: Any) -> bool:
-    """Whether the form of `expr` shows that it never falls as `variable` grows."""
-    if expr == variable or not expr.has(variable):
-        return True
-    if expr.is_Add or isinstance(expr, sympy.log | sympy.Min | sympy.Max):
-        return all(rises(part, variable) for part in expr.args)
-    if expr.is_Pow:
-        whole = expr.exp.is_Integer and not expr.base.is_nonnegative
-        return expr.exp.is_Rational and expr.exp > 0 and not whole and rises(expr.base, variable)
-    if expr.is_Mul:
-        moving = [part for part in expr.args if part.has(variable)]
-        signed = [part for part in expr.args if len(moving) > 1 or part not in moving]
-        return all(map(_is_nonnegative, signed)) and all(rises(part, variable) for part in moving)
-    return False
-
-
-def _is_nonnegative(factor: Any) -> bool:
-    # A root is not negative where it is defined, and 1 - gamma is positive.
-    is_root = factor.is_Pow and factor.exp.is_Rational and not factor.exp.is_Integer
-    return bool(is_root or factor.is_nonnegative or put(factor, {gamma: 1 - 1 / Lambda}).is_nonnegative)
+def size_formula(learner: Learner, text: str) -> Formula:
+    """Parses a formula of an argument, which may grow at most like a polynomial in H, S and A."""
+    formula = learner.parse(text, ("H", "S", "A"))
+    require_algebraic(formula)
+    return formula

@@ -9,25 +9,20 @@ from typing import Any
 
 import sympy
 
-from ..formula import symbol
 from .intervals import Unsupported
 from .signs import Range
 from .substitution import put
-
-t, H, S, A, p, gap = map(symbol, ("t", "H", "S", "A", "p", "gap"))
-# The number of episodes, or of steps when discounted, and 1/(1 - gamma).
-K, Lambda = sympy.symbols("K Lambda", positive=True)
+from .symbols import A, H, K, Lambda, S, gap, log, p, t
 
 
 def _unknown(name: str) -> Any:
     return sympy.Symbol(name, nonnegative=True)
 
 
-_log: Any = sympy.log
 # A and K are at least 2, p is at most 1, and no gap exceeds 1/(1 - gamma).
 _LOGS = {
     **{size: _unknown(f"log({size})") for size in (t, H, S, Lambda)},
-    **{size: _log(2) + _unknown(f"log({size}/2)") for size in (A, K)},
+    **{size: log(2) + _unknown(f"log({size}/2)") for size in (A, K)},
     p: -_unknown("log(1/p)"),
     gap: _unknown("log(Lambda)") - _unknown("log(Lambda/gap)"),
 }
@@ -63,7 +58,7 @@ def _log_of(argument: Any) -> Any:
         return _LOGS[Lambda] - _DISCOUNT
     if argument.is_number and argument.is_positive:
         small = argument.is_Rational and argument.p * argument.q < _LARGEST_FACTORED
-        return sympy.expand_log(_log(argument), factor=small)
+        return sympy.expand_log(log(argument), factor=small)
     if argument.is_Pow and argument.exp.is_Rational:
         return argument.exp * _log_of(argument.base)
     if argument.is_Add and argument.is_rational_function():
@@ -79,9 +74,9 @@ def _log_of(argument: Any) -> Any:
 def _log_of_sum(argument: Any) -> Any:
     """It lies between the logarithm of its steepest term and a bound on what the others add."""
     logs = [_log_of(term) for term in sympy.ordered(argument.args)]
-    unknowns = sorted(set().union(*(log.free_symbols for log in logs)), key=str)
-    steepest = max(logs, key=lambda log: sum(log.coeff(unknown) for unknown in unknowns))
-    ratios = [sympy.expand(log - steepest) for log in logs]
+    unknowns = sorted(set().union(*(part.free_symbols for part in logs)), key=str)
+    steepest = max(logs, key=lambda part: sum(part.coeff(unknown) for unknown in unknowns))
+    ratios = [sympy.expand(part - steepest) for part in logs]
     spread = _log_of(sum(sympy.exp(put(ratio, dict.fromkeys(unknowns, 0))) for ratio in ratios))
     spread += sum(max(ratio.coeff(unknown) for ratio in ratios) * unknown for unknown in unknowns)
     return steepest + _unknown(f"{_SHARE}{argument}") * spread

@@ -15,9 +15,7 @@ from typing import Any
 import sympy
 
 from ..algebra.bounds import LOWER_BOUND_CONSTANT
-from .learner import T
-from .logarithms import A, S
-from .obligations import H
+from .symbols import A, H, S, T
 
 CONDITIONS = r"$H \ge 2$, $S \ge 3$, $A \ge 2$ and $K \ge 2HSA$"
 LOWER_BOUND: Any = LOWER_BOUND_CONSTANT * H * sympy.sqrt(S * A * T)

@@ -10,10 +10,9 @@ import sympy
 
 from .family import Parameter, parameters_in
 from .intervals import Unsupported, enclose, ends, iv
-from .logarithms import Lambda, gap
-from .obligations import H
 from .signs import Range, nonnegative
 from .substitution import put
+from .symbols import H, Lambda, gap
 
 _FAR = 10**30
 _SAMPLES = (1, 2, 3, 4, 6, 10, 30, 100, 10**4, _FAR)

@@ -13,8 +13,7 @@ from .family import parameters_in
 from .intervals import Unsupported
 from .signs import Algebra, Box, Range, nonnegative, pieces
 from .substitution import put
-
-t, H = symbol("t"), symbol("H")
+from .symbols import H, t
 
 # Cuts in preorder: [name, n] cuts a box into name <= n and name > n, and None leaves it to the kernel.
 Splits = list[tuple[str, int] | None]
@@ -45,7 +44,13 @@ class Sign:
         _add_parameters(self, self.expr)
 
     def holds_on(self, box: Box) -> bool:
+        """Whether the kernel proves the sign on `box`, without cutting it."""
         return _sign_holds(self.expr, self.relation, tuple(box.items()))
+
+    @property
+    def holds(self) -> bool:
+        """Whether the kernel proves the sign on its whole box, without cutting it."""
+        return self.holds_on(self.box)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,7 @@ class Growth:
 
     @property
     def expr(self) -> Any:
-        inverse = 1 / self.rate.expr
-        return self.direction * (self.bound - put(inverse, {t: t + 1}) + inverse)
+        return self.direction * (self.bound - growth_of(self.rate))
 
     def holds_on(self, box: Box) -> bool:
         return self._by_derivative(box) or _sign_holds(self.expr, ">=", tuple(box.items()))
@@ -90,6 +94,12 @@ class Growth:
 
 
 Obligation = Sign | Growth
+
+
+def growth_of(rate: Formula) -> Any:
+    """The expression d_t = 1/a_{t+1} - 1/a_t."""
+    inverse = 1 / rate.expr
+    return put(inverse, {t: t + 1}) - inverse
 
 
 def _add_parameters(obligation: Obligation, *exprs: Any) -> None:
@@ -117,11 +127,11 @@ def defined(name: str, formula: Formula, box: Box) -> list[Sign]:
 def valid(rate: Formula, horizons: Range) -> list[Sign]:
     """0 < a_t <= 1, on which every argument rests."""
     box = {t: Range(1), H: horizons}
-    bounds = [
+    return [
+        *defined("rate", rate, box),
         Sign("rate positive", r"$\alpha_t > 0$", rate.expr, box, ">"),
         Sign("rate at most 1", r"$\alpha_t \le 1$", 1 - rate.expr, box),
     ]
-    return defined("rate", rate, box) + bounds
 
 
 def halves(box: Box, name: sympy.Symbol, cut: int) -> tuple[Box, Box]:
@@ -172,17 +182,21 @@ def describe(box: Box) -> str:
 
 
 def _slack(obligation: Obligation) -> str:
-    """The margin of an inequality, where it is a short rational function."""
-    expr = obligation.expr
+    """A sentence that gives the margin of a weak inequality, or nothing if that would not help a reader."""
     if isinstance(obligation, Sign) and (obligation.relation != ">=" or " radicand " in obligation.name):
         return ""
-    if expr.has(sympy.Min, sympy.Max, sympy.Abs, sympy.log, sympy.exp, sympy.E):
+    return _margin(obligation.expr, tuple(obligation.box.items()))
+
+
+@lru_cache(maxsize=1024)
+def _margin(expr: Any, ranges: tuple[tuple[sympy.Symbol, Range], ...]) -> str:
+    """The sentence that gives `expr` in factors, if it is a short rational function."""
+    has_roots = any(not power.exp.is_Integer for power in expr.atoms(sympy.Pow))
+    if has_roots or expr.has(sympy.Min, sympy.Max, sympy.Abs, sympy.log, sympy.exp, sympy.E):
         return ""
-    if any(not power.exp.is_Integer for power in expr.atoms(sympy.Pow)):
-        return ""
-    expr = put(expr, {name: span.low for name, span in obligation.box.items() if span.low == span.high})
+    expr = put(expr, {name: span.low for name, span in ranges if span.low == span.high})
     try:
-        value = Algebra(expr, (), obligation.box).fraction(expr)
+        value = Algebra(expr, (), dict(ranges)).fraction(expr)
     except Unsupported:
         return ""
     if len(value.numer) + len(value.denom) > _MOST_SLACK_TERMS:

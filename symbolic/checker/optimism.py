@@ -12,15 +12,13 @@ from ..formula import Formula
 from ..latex import latex
 from .argument import Argument, Derivation, Fraction, Stored, Text, require
 from .form import Form
-from .learner import Condition, Learner, T, gamma, h, iota, variance
-from .logarithms import A, S, p
-from .obligations import H, t
+from .learner import Condition, Learner, at_least
+from .symbols import A, H, S, T, gamma, h, iota, p, sqrt, t, variance
 
 Noise = Literal["random", "deterministic", "deterministic-by-stage"]
 Failure = Literal["p", "1/T", "1/K"]
 
 _MARGIN = sympy.Rational(3, 2)
-_sqrt: Any = sympy.sqrt
 
 
 @dataclass(frozen=True)
@@ -117,8 +115,7 @@ class Optimism(Argument):
                 Condition("bonus", rf"$({shown})^2 \ge {latex(least)}$", scale * b**2, scale * least),
             ]
         if "range" in branches:
-            b, least = branches["range"], self.noise_range(learner)
-            conditions.append(Condition("cap", rf"${latex(b)} \ge {latex(least)}$", b, least))
+            conditions.append(at_least("cap", branches["range"], self.noise_range(learner)))
         if "bernstein" in branches:
             conditions += self._variance_conditions(learner, rate, **terms)
         return conditions
@@ -132,19 +129,18 @@ class Optimism(Argument):
         late = 16 * growth * (H - 1) ** 2 * S * A * (width * (1 if learner.is_beta else rate.roots)) ** 2
         costs = 18 * z**2 * top**2 * late
         costs += floor * (12 * z * top * early + 84 * z * (H - 1) ** 2 + (H * rate.largest) ** 2)
-        least = _sqrt((slope * variance + floor) * iota / t) + tail * iota / t
-        most = width * _sqrt(iota / t)
-        sides = [
-            ("variance branch", learner.branches["bernstein"], least),
-            ("other branch", most, learner.branches["hoeffding"]),
-            ("top initial", top, learner.initial.expr),
-            ("top clip", top, learner.clip.expr),
-            ("slope", share * slope, 6 * z),
-            ("floor", share * floor, 6 * z),
-            ("tail sign", tail, 0),
-            ("tail", share**2 * tail**2 * floor, costs),
+        least = sqrt((slope * variance + floor) * iota / t) + tail * iota / t
+        most = width * sqrt(iota / t)
+        return [
+            at_least("variance branch", learner.branches["bernstein"], least),
+            at_least("other branch", most, learner.branches["hoeffding"]),
+            at_least("top initial", top, learner.initial.expr),
+            at_least("top clip", top, learner.clip.expr),
+            at_least("slope", share * slope, 6 * z),
+            at_least("floor", share * floor, 6 * z),
+            at_least("tail sign", tail, 0),
+            at_least("tail", share**2 * tail**2 * floor, costs),
         ]
-        return [Condition(name, rf"${latex(a)} \ge {latex(b)}$", a, b) for name, a, b in sides]
 
     def derive(self, learner: Learner, rate: RateConstants) -> Derivation:
         require(self.share > 0, "the share of the log factor must be positive")

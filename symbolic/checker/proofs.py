@@ -1,10 +1,11 @@
 """The rules that prove a property of a rate a_t for all t and H.
 
 With w(t,i) = a_i (1 - a_{i+1}) ... (1 - a_t) as in (4.2) of Jin et al. and d_t = 1/a_{t+1} - 1/a_t,
-docs/prover.md derives each rule.
+docs/prover-design.md derives each rule.
 """
 
 import math
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 import sympy
@@ -14,9 +15,10 @@ from ..formula import Formula
 from ..latex import latex
 from .argument import HORIZONS, Argument, Derivation, Family, Horizons, Start, Text, parse_with, require
 from .family import read_family
-from .obligations import Growth, H, Obligation, Sign, defined, describe, t
+from .obligations import Growth, Obligation, Sign, defined, describe
 from .signs import Range
 from .substitution import put
+from .symbols import H, t
 from .weights import Quantity
 
 _ROW = r"\sum_i \alpha_t^i/\sqrt{i}"
@@ -133,9 +135,6 @@ class Induction(Bound):
 
     def derive(self, rate: Formula) -> Derivation:
         require(self.quantity != "column", "induction on t says nothing of a column")
-        a: Any = rate.expr
-        constant: Any = self.formula.expr
-        now, before = constant / (t + self.shift), constant / (t - 1 + self.shift)
         m, m1 = (f"(t + {n})" if n > 0 else f"(t - {-n})" if n else "t" for n in (self.shift, self.shift - 1))
         if self.quantity == "sqrt":
             hypothesis, scaled = (
@@ -147,55 +146,64 @@ class Induction(Bound):
                 rf"The sum $U_t = {_ROW}$ obeys $U_t = (1 - \alpha_t) U_{{t-1}} + \alpha_t/\sqrt{{t}}$. "
                 rf"Induction on $t$ gives $U_t \le {hypothesis}$, by $\sqrt{{t (t - 1)}} \le t - 1/2$."
             )
-            slack = now * t - a - (1 - a) * (2 * t - 1) * before / 2
-            steps = [(rf"$(1 - \alpha_t) (t - 1/2) {self.letter}/{m1} + \alpha_t \le {scaled}$", slack)]
+            steps = [rf"$(1 - \alpha_t) (t - 1/2) {self.letter}/{m1} + \alpha_t \le {scaled}$"]
         elif self.quantity == "max":
             reason = (
                 r"The largest weight obeys $M_t = \max((1 - \alpha_t) M_{t-1}, \alpha_t)$. "
                 rf"Induction on $t$ gives $M_t \le {self.letter}/{m}$."
             )
             steps = [
-                (rf"$(1 - \alpha_t) {self.letter}/{m1} \le {self.letter}/{m}$", now - (1 - a) * before),
-                (rf"$\alpha_t \le {self.letter}/{m}$", now - a),
+                rf"$(1 - \alpha_t) {self.letter}/{m1} \le {self.letter}/{m}$",
+                rf"$\alpha_t \le {self.letter}/{m}$",
             ]
         else:
             reason = (
                 r"The sum of the squared weights obeys $Z_t = (1 - \alpha_t)^2 Z_{t-1} + \alpha_t^2$. "
                 rf"Induction on $t$ gives $Z_t \le {self.letter}/{m}$."
             )
-            slack = now - a**2 - (1 - a) ** 2 * before
-            steps = [(rf"$(1 - \alpha_t)^2 {self.letter}/{m1} + \alpha_t^2 \le {self.letter}/{m}$", slack)]
+            steps = [rf"$(1 - \alpha_t)^2 {self.letter}/{m1} + \alpha_t^2 \le {self.letter}/{m}$"]
         if self.start > 1:
             reason += f" It starts at $t = {self.start}$, and the earlier cases are computed."
-        later = [
-            Sign(f"step {n}", text, slack, self.box(self.start + 1))
-            for n, (text, slack) in enumerate(steps, 1)
+        constant, base = self.formula.expr, "the weight of sample {}" if self.quantity == "max" else "the sum"
+        bases = [
+            Sign(f"base {step}.{i}", f"{base.format(i)} obeys the bound", margin, self.box(step, step))
+            for step, margins in self.base_margins(lambda step: put(rate.expr, {t: step}), constant, sympy.S)
+            for i, margin in enumerate(margins, 1)
         ]
-        return self.derivation(reason, [*self._bases(a, constant), *later])
+        later = [
+            Sign(f"step {n}", steps[n - 1], margin, self.box(self.start + 1))
+            for n, margin in enumerate(self.step_margins(rate.expr, constant, t), 1)
+        ]
+        return self.derivation(reason, [*bases, *later])
 
-    def _bases(self, rate: Any, constant: Any) -> list[Sign]:
-        """Before `start` the bound itself is shown, and at `start` the stronger hypothesis."""
-        signs: list[Sign] = []
+    def step_margins(self, a: Any, constant: Any, step: Any) -> list[Any]:
+        """What the induction step needs to be at least 0, where the rate is `a`, in any arithmetic."""
+        now, before = constant / (step + self.shift), constant / (step - 1 + self.shift)
+        if self.quantity == "sqrt":
+            return [now * step - a - (1 - a) * (2 * step - 1) * before / 2]
+        if self.quantity == "squares":
+            return [now - a**2 - (1 - a) ** 2 * before]
+        return [now - (1 - a) * before, now - a]
+
+    def base_margins(
+        self, rate_at: Callable[[int], Any], constant: Any, number: Callable[[Any], Any]
+    ) -> Iterator[tuple[int, list[Any]]]:
+        """Each step up to `start`, with what must be at least 0 there. `number` converts a fraction.
+
+        Before `start` the bound itself is shown, and at `start` the stronger hypothesis.
+        """
         # For the maximum, every weight; otherwise the one sum, which for the roots is sqrt(t) U_t.
         values: list[Any] = []
         for step in range(1, self.start + 1):
-            a = put(rate, {t: step})
-            allowed = constant / (step + self.shift * (step == self.start))
+            a, allowed = rate_at(step), constant / (step + self.shift * (step == self.start))
             if self.quantity == "sqrt":
                 root_rounded_up = sympy.Rational(math.isqrt(step * 10**8 // max(step - 1, 1)) + 1, 10**4)
-                values, allowed = [(1 - a) * root_rounded_up * sum(values) + a], allowed * step
+                values, allowed = [(1 - a) * number(root_rounded_up) * sum(values) + a], allowed * step
             elif self.quantity == "squares":
                 values = [(1 - a) ** 2 * sum(values) + a**2]
             else:
                 values = [*((1 - a) * weight for weight in values), a]
-            for i, value in enumerate(values, 1):
-                text = (
-                    f"the weight of sample {i} obeys the bound"
-                    if self.quantity == "max"
-                    else "the sum obeys the bound"
-                )
-                signs.append(Sign(f"base {step}.{i}", text, allowed - value, self.box(step, step)))
-        return signs
+            yield step, [allowed - value for value in values]
 
 
 class Telescoping(Bound):
@@ -211,10 +219,7 @@ class Telescoping(Bound):
             Sign("size", rf"${self.letter} \ge 1$", constant - 1, {H: HORIZONS[self.horizons]}),
             Growth("growth", rf"$d_t \le 1 - 1/{self.letter}$", rate, 1 - 1 / constant, self.box(self.start)),
         ]
-        # The column sum divided by its first term obeys G_i = 1 + (1 - a_{i+1}) G_{i+1}.
-        ratio = constant / put(rate.expr, {t: self.start})
-        for i in range(self.start - 1, 0, -1):
-            ratio = 1 + (1 - put(rate.expr, {t: i + 1})) * ratio
+        for i, ratio in self.early_ratios(lambda step: put(rate.expr, {t: step}), constant):
             text = (
                 f"the weights of sample {i} sum to at most ${self.letter}$ if those of sample {self.start} do"
             )
@@ -223,6 +228,16 @@ class Telescoping(Bound):
             rf"{_TELESCOPE}, which is at most 1. So it is enough that $1 - d_t \ge 1/{self.letter}$.",
             obligations,
         )
+
+    def early_ratios(self, rate_at: Callable[[int], Any], constant: Any) -> Iterator[tuple[int, Any]]:
+        """Each i below `start`, with a bound on G_i, the sum of column i divided by its first term.
+
+        These obey G_i = 1 + (1 - a_{i+1}) G_{i+1}.
+        """
+        ratio = constant / rate_at(self.start)
+        for i in range(self.start - 1, 0, -1):
+            ratio = 1 + (1 - rate_at(i + 1)) * ratio
+            yield i, ratio
 
 
 class FadingStart(Bound):

@@ -8,9 +8,9 @@ from ..formula import Formula
 from ..latex import latex
 from .argument import Argument, Derivation, Fraction, Index, require
 from .intervals import enclose
-from .obligations import Growth, H, Sign, t
+from .obligations import Growth, Sign, growth_of
 from .signs import Range
-from .substitution import put
+from .symbols import H, t
 from .weights import Quantity, Value, value_of, weigh
 from .wording import heavy_column, sample, with_rate, written_out
 
@@ -171,8 +171,7 @@ class UnevenGrowth(Argument):
     i: Index
 
     def derive(self, rate: Formula) -> Derivation:
-        inverse: Any = 1 / rate.expr
-        error = put(inverse, {t: t + 1}) - inverse - 1 / (H + 1)
+        error = growth_of(rate) - 1 / (H + 1)
         differs = any(value_of(sign * error, self.H, self.i).exceeds(sympy.S.Zero) for sign in (1, -1))
         require(differs, "1/a_t is not shown to grow by other than 1/(H+1)")
         return Derivation(

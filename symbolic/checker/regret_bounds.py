@@ -9,16 +9,12 @@ import sympy
 
 from .ceilings import ByStage, Ceilings, Contraction, Truncation, VarianceCeiling
 from .delays import Lazy, Stages
-from .learner import Learner, T, gamma, iota
-from .logarithms import A, Lambda, S, gap
+from .learner import Learner
 from .majorant import absorbed, majorant, order
-from .obligations import H
 from .optimism import Optimism, RateConstants
 from .substitution import put
+from .symbols import A, H, Lambda, S, T, exp, gamma, gap, iota, log, sqrt
 
-_exp: Any = sympy.exp
-_log: Any = sympy.log
-_sqrt: Any = sympy.sqrt
 # Just below log 4. iota is at least its share of that.
 LEAST_LOG = sympy.Rational(138, 100)
 
@@ -81,8 +77,8 @@ class Theorem:
         failure, largest = self.optimism.failure_probability, H * (H + 1) / 2
 
         def likely(loose: bool) -> Any:
-            deviation = largest * _log(T / failure / (1 if loose else H))
-            return (self.gaps_played(loose) + deviation) / (1 - _exp(-1))
+            deviation = largest * log(T / failure / (1 if loose else H))
+            return (self.gaps_played(loose) + deviation) / (1 - exp(-1))
 
         def mean(loose: bool) -> Any:
             if self.learner.discounted:
@@ -119,12 +115,12 @@ class Theorem:
     def widths(self) -> ByStage:
         """B: twice the weighted bonus after n visits is at most B/sqrt(n), but for the term in 1/t."""
         averaging = 1 if self.learner.is_beta else self.rate.roots
-        return ByStage(0, 0).plus(2 * averaging * _sqrt(self.weights.stretch), self.parts[0])
+        return ByStage(0, 0).plus(2 * averaging * sqrt(self.weights.stretch), self.parts[0])
 
     def entry_costs(self, loose: bool = False) -> ByStage:
         """C/(SA): what one entry costs in a whole run, by its early visits and by the term in 1/t."""
         (_, lower, initial), weights = self.parts, self.weights
-        harmonic = 1 + _log(T if loose or self.learner.discounted else T / H)
+        harmonic = 1 + log(T if loose or self.learner.discounted else T / H)
         early = weights.first_visits + weights.per_log * harmonic
         if self.learner.form.reads_later_values:
             early += self.column / A
@@ -135,60 +131,58 @@ class Theorem:
         """The sum of lambda^(power h) over the stages, for a power of 1 or 2."""
         k = self.weights.excess
         if loose:
-            return H / (power * k) * (_exp(power * k) - 1)
+            return H / (power * k) * (exp(power * k) - 1)
         return H / k * (self.column ** (power * H) - 1) / (1 if power == 1 else self.column + 1)
 
     def gaps_in_all(self, loose: bool = False) -> Any:
         """Where optimism holds, the gaps of all actions taken sum to at most this, of order sqrt(T)."""
         # lambda^h rises as the costs fall, so by Chebyshev's sum inequality the mean cost will do.
         middle = (H + 1) / 2
-        cost = S * A * self.entry_costs(loose).at(middle) + 2 * self.widths().at(middle) * _sqrt(
-            S * A * T / H
-        )
+        cost = S * A * self.entry_costs(loose).at(middle) + 2 * self.widths().at(middle) * sqrt(S * A * T / H)
         return self.growth_sum(1, loose) * cost
 
     def _sqrt(self, loose: bool) -> Any:
-        confidence = _log(T / self.optimism.failure_probability / (1 if loose else H))
-        return self.gaps_in_all(loose) + H * _sqrt(T * confidence / 6)
+        confidence = log(T / self.optimism.failure_probability / (1 if loose else H))
+        return self.gaps_in_all(loose) + H * sqrt(T * confidence / 6)
 
     def variance_constants(self, loose: bool = False) -> dict[str, Any]:
         """The quantities of the proof of Theorem 2, under the names that theorem.tex gives them."""
         assert self.optimism.variance and self.variance_ceiling
         branch, k = self.optimism.variance.formulas(self.learner), self.rate.excess
         u, v, w = (formula.expr for formula in self.variance_ceiling.formulas(self.learner).values())
-        top, later, s = branch["top"].expr, H if loose else H - 1, _sqrt(H) / 4
+        top, later, s = branch["top"].expr, H if loose else H - 1, sqrt(H) / 4
         # The next stage's errors at any t episodes sum to at most early + late sqrt(iota t).
-        early = _exp(k) * later * S * A * top
-        late = 4 * _exp(k / 2) * later * _sqrt(S * A) * branch["width"].expr
+        early = exp(k) * later * S * A * top
+        late = 4 * exp(k / 2) * later * sqrt(S * A) * branch["width"].expr
         late *= 1 if self.learner.is_beta else self.rate.roots
-        union = _log(3 * S * A * T**2 / (H * self.optimism.failure_probability))
+        union = log(3 * S * A * T**2 / (H * self.optimism.failure_probability))
         union = sympy.Rational(23, 10) * iota / self.optimism.share if loose else union
-        g = later * _sqrt(union / 2) + _sqrt(top * early) + top * late * _sqrt(iota) / (4 * s)
+        g = later * sqrt(union / 2) + sqrt(top * early) + top * late * sqrt(iota) / (4 * s)
         mu = 1 if self.learner.is_beta else self.column
         return {"u": u, "v": v, "w": w, "s": s, "g": g, "L": union, "mu": mu, "top": top}
 
     def variance_majorants(self, loose: bool) -> tuple[Any, Any, Any]:
         """What stands in Theorem 2 for 1 + log K, log(3K/failure) and the coarse bound over sqrt(K)."""
-        K, failure, ell = T / H, self.optimism.failure_probability, iota / self.optimism.share
-        harmonic = sympy.Rational(123, 100) * ell if loose else 1 + _log(K)
-        confidence = sympy.Rational(13, 10) * ell if loose else _log(3 * K / failure)
-        coarse = self.gaps_in_all(loose) / _sqrt(K)
+        episodes, failure, ell = T / H, self.optimism.failure_probability, iota / self.optimism.share
+        harmonic = sympy.Rational(123, 100) * ell if loose else 1 + log(episodes)
+        confidence = sympy.Rational(13, 10) * ell if loose else log(3 * episodes / failure)
+        coarse = self.gaps_in_all(loose) / sqrt(episodes)
         if loose:
             # Each term of the coarse bound, over sqrt(K), is largest at K = 1 once log T is raised to iota.
-            coarse = put(put(coarse, {_log(T): ell}), {T: H})
+            coarse = put(put(coarse, {log(T): ell}), {T: H})
         return harmonic, confidence, coarse
 
     def _variance(self, loose: bool) -> Any:
         u, v, w, s, g, union, mu, top = self.variance_constants(loose).values()
         harmonic, confidence, coarse = self.variance_majorants(loose)
-        K, once = T / H, self.growth_sum(1, loose)
-        factor = 4 * mu * _sqrt(S * A * iota) * _sqrt(self.growth_sum(2, loose))
+        episodes, once = T / H, self.growth_sum(1, loose)
+        factor = 4 * mu * sqrt(S * A * iota) * sqrt(self.growth_sum(2, loose))
         return (
-            factor * _sqrt((u * H + v) * T)
-            + 4 * mu * once * s * _sqrt(u * iota * S * A * K)
-            + H * _sqrt(T * confidence / 6)
-            + once * S * A * (top + 2 * mu * (g * _sqrt(u * iota) + w * iota) * harmonic)
-            + factor * _sqrt(u) * (coarse + _sqrt(H**3 * union / 40))
+            factor * sqrt((u * H + v) * T)
+            + 4 * mu * once * s * sqrt(u * iota * S * A * episodes)
+            + H * sqrt(T * confidence / 6)
+            + once * S * A * (top + 2 * mu * (g * sqrt(u * iota) + w * iota) * harmonic)
+            + factor * sqrt(u) * (coarse + sqrt(H**3 * union / 40))
         )
 
     def gaps_played(self, loose: bool = False) -> Any:
@@ -207,7 +201,7 @@ class Theorem:
         late = widths.fixed**2 * pairs * (2 * H + 1) / 6
         late += widths.fixed * widths.per_step * pairs * (H + 2) * (3 * H + 1) / 12
         late += widths.per_step**2 * pairs * (H + 2) * (3 * H**2 + 6 * H + 1) / 60
-        growth = _exp(self.weights.excess) if loose else self.column ** (H - 1)
+        growth = exp(self.weights.excess) if loose else self.column ** (H - 1)
         return growth * S * A * (2 * early + 4 * late / gap)
 
     def discounted_sums(self) -> tuple[Any, Any]:
@@ -218,7 +212,7 @@ class Theorem:
         squared = 4 * S * A * self.widths().fixed ** 2 * Lambda**2
         if isinstance(self.unrolling, Contraction):
             return self.unrolling.series * cost, 4 * squared
-        growth = _exp(self.rate.excess * sympy.Rational(self.unrolling.levels))
+        growth = exp(self.rate.excess * sympy.Rational(self.unrolling.levels))
         return growth * Lambda * cost, growth * squared
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import sympy
 from sympy.polys.fields import FracField
 
-from .intervals import Interval, Unsupported, enclose, ends, iv, root
+from .intervals import Interval, Unsupported, around, enclose, ends, iv, root
 from .substitution import put
 
 _MOST_TERMS = 20_000
@@ -32,8 +32,7 @@ class Range:
     open: bool = False
 
     def interval(self) -> Interval:
-        high = iv.inf if self.high is None else enclose(sympy.Rational(self.high), {}).b
-        return iv.mpf([enclose(sympy.Rational(self.low), {}).a, high])
+        return iv.mpf([around(self.low).a, iv.inf if self.high is None else around(self.high).b])
 
 
 Box = Mapping[sympy.Symbol, Range]
@@ -166,7 +165,7 @@ class Algebra:
         for index, variable in enumerate(polynomial.ring.gens):
             slope = condition.coeff_wrt(variable, 1)
             if condition.degree(variable) == 1 and slope.is_ground and slope.LC > 0:
-                changed = _substitute(
+                changed = substituted(
                     polynomial, variable, variable - condition.coeff_wrt(variable, 0), slope
                 )
                 if _coefficients_agree(
@@ -221,12 +220,14 @@ def _limit(degrees: Sequence[int]) -> None:
         raise Unsupported
 
 
-def _substitute(polynomial: Any, variable: Any, top: Any, bottom: Any) -> Any:
-    """The polynomial at variable = top / bottom, times the power of `bottom` that clears the fractions."""
+def substituted(polynomial: Any, variable: Any, top: Any, bottom: Any, power: int = 1) -> Any:
+    """The polynomial at variable^power = top/bottom, times the power of `bottom` that clears the fractions.
+
+    Each exponent of the variable must be a multiple of `power`.
+    """
     result, scale = polynomial.ring.zero, polynomial.ring.one
-    for power in range(max(polynomial.degree(variable), 0), -1, -1):
-        result = result * top + polynomial.coeff_wrt(variable, power) * scale
-        scale *= bottom
+    for exponent in range(max(polynomial.degree(variable), 0), -1, -power):
+        result, scale = result * top + polynomial.coeff_wrt(variable, exponent) * scale, scale * bottom
     return result
 
 
@@ -247,14 +248,14 @@ def _coefficients_agree(polynomial: Any, ranges: Sequence[Range], strict: bool) 
         if span.low is None and span.high is None:
             return False
         if span.low is None:
-            polynomial, span = _substitute(polynomial, x, -x, 1), replace(span, low=-span.high, high=None)
+            polynomial, span = substituted(polynomial, x, -x, 1), replace(span, low=-span.high, high=None)
         low: Any = sympy.Rational(span.low)
         if span.high is None:
-            polynomial = _substitute(polynomial, x, low.p + x, low.q)
+            polynomial = substituted(polynomial, x, low.p + x, low.q)
             corners.append([None if span.open else 0])
         else:
             high: Any = sympy.Rational(span.high)
-            polynomial = _substitute(
+            polynomial = substituted(
                 polynomial, x, low.p * high.q + high.p * low.q * x, low.q * high.q * (1 + x)
             )
             corners.append([degree] if span.open else [0, degree])

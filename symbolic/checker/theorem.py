@@ -6,25 +6,22 @@ from typing import Any
 import sympy
 
 from ..formula import Formula
-from ..latex import latex
-from ..writing import written
 from .argument import Derivation, require, require_algebraic
 from .ceilings import Ceilings, Contraction, Regret, Truncation, VarianceCeiling
 from .certificate import Step
 from .delays import Lazy, Stages
-from .family import parameters_in, ranges_shown
+from .family import parameters_in
 from .form import Form
-from .learner import Learner, T, gamma
-from .logarithms import K, Lambda
-from .obligations import H, Rejected, t
+from .learner import Learner
+from .obligations import Rejected
 from .optimism import Optimism, RateConstants
 from .proofs import Bound, FadingStart, FirstStep
 from .regret_bounds import RegretBound, Theorem
-from .substitution import put
+from .symbols import H
 from .weights import Quantity
 
 THEOREMS = ("premise.optimism", "premise.regret_bound", "premise.log_bound", "premise.variance_bound")
-_OPTIMISM, _SQRT, _LOG, _VARIANCE = THEOREMS
+ON_OPTIMISM, ON_SQRT, ON_LOG, ON_VARIANCE = THEOREMS
 
 
 def require_premise(step: Step, quantity: Quantity) -> Bound:
@@ -68,7 +65,7 @@ def needed_bounds(check: str, learner: Learner) -> list[Quantity]:
     """The bounds on the rate that the theorem needs, in the order in which a certificate gives them."""
     if learner.form.stages:
         return []
-    uses_variance, on_regret = "bernstein" in learner.branches, check != _OPTIMISM
+    uses_variance, on_regret = "bernstein" in learner.branches, check != ON_OPTIMISM
     quantities: list[Any] = ["squares", *["sqrt", "column"] * (on_regret or uses_variance)]
     return quantities + ["max"] * (uses_variance or (on_regret and learner.form.triggers is not None))
 
@@ -96,8 +93,8 @@ def assemble(
     the other `needed_bounds`, the stages or the lazy policy, the ceilings, the unrolling of a discounted
     learner, and the ceiling of the variance. A fading start takes the place of the first two.
     """
-    require(check != _SQRT or not learner.discounted, "that bound is about episodic learners")
-    given, form, on_regret = _Arguments(arguments), learner.form, check != _OPTIMISM
+    require(check != ON_SQRT or not learner.discounted, "that bound is about episodic learners")
+    given, form, on_regret = _Arguments(arguments), learner.form, check != ON_OPTIMISM
     quantities, fading = needed_bounds(check, learner), isinstance(arguments[0], FadingStart)
     require(not (fading and learner.discounted), "a discounted learner needs a first rate of 1")
     first = given.take(FirstStep, wanted=quantities and not fading)
@@ -110,17 +107,17 @@ def assemble(
     delay = given.take(Stages if form.stages else Lazy, wanted=on_regret and learner.schedule)
     ceilings = given.take(Ceilings, Regret, wanted=on_regret)
     if isinstance(ceilings, Regret):
-        released = check == _SQRT and optimism.failure == "p" and form == Form() and not fading
+        released = check == ON_SQRT and optimism.failure == "p" and form == Form() and not fading
         require(released, "it has the wrong arguments")
         ceilings = ceilings.ceilings
     unrolling = given.take(Truncation, Contraction, wanted=on_regret and learner.discounted)
-    variance = given.take(VarianceCeiling, wanted=check == _VARIANCE)
+    variance = given.take(VarianceCeiling, wanted=check == ON_VARIANCE)
     require(not given.left, "it has the wrong arguments")
     theorem = Theorem(learner, rate_constants(bounds), optimism, ceilings, unrolling, delay, variance)
-    return theorem, [_derivation(step, rate, theorem) for step in arguments]
+    return theorem, [derivation_of(step, rate, theorem) for step in arguments]
 
 
-def _derivation(step: Any, rate: Formula, theorem: Theorem) -> Derivation:
+def derivation_of(step: Any, rate: Formula, theorem: Theorem) -> Derivation:
     learner = theorem.learner
     match step:
         case Optimism() | Stages() | Lazy():
@@ -136,114 +133,8 @@ def _derivation(step: Any, rate: Formula, theorem: Theorem) -> Derivation:
 
 def bounds_of(check: str, theorem: Theorem) -> Sequence[RegretBound]:
     """The bounds that a check states."""
-    if check == _LOG:
+    if check == ON_LOG:
         return theorem.log_bounds
-    return () if check == _OPTIMISM else [theorem.sqrt_bound if check == _SQRT else theorem.variance_bound]
-
-
-def measurements(check: str, theorem: Theorem, last: Step) -> dict[str, str]:
-    optimism = theorem.optimism
-    measured = {"rewards": "random" if optimism.noise == "random" else "deterministic"}
-    if optimism.failure != "p":
-        measured["failure_probability"] = written(optimism.failure_probability)
-    if isinstance(last, Regret):
-        averaging = "1" if theorem.learner.is_beta else written(theorem.rate.roots)
-        return measured | {"bound": last.bound(averaging, theorem.rate.excess)}
-    if bounds := bounds_of(check, theorem):
-        simplified, order = (
-            put(sympy.S(e), {Lambda: 1 / (1 - gamma)}) for e in (bounds[0].simplified, bounds[0].order)
-        )
-        measured |= {"bound": written(bounds[0].exact), "simplified_bound": written(simplified)}
-        measured |= {
-            "order": written(order),
-            "bound_on": f"the {bounds[0].on}".replace("mean", "mean regret"),
-        }
-        measured |= {"mean_bound": written(bounds[1].exact)} if bounds[1:] else {}
-    if check == _SQRT and theorem.weights.switches is not None:
-        measured["switch_bound"] = written(theorem.weights.switches)
-    return measured
-
-
-def hypotheses(theorem: Theorem, with_gap: bool) -> str:
-    """The setting, in sentences that define every symbol of the bounds but iota."""
-    learner, random = theorem.learner, theorem.optimism.noise == "random"
-    given = "the state and the action" if learner.discounted else "the stage, the state and the action"
-    rewards = "rewards in $[0, 1]$" + (", which may be random" if random else f" that {given} determine")
-    text = rf"Take any MDP with $S$ states, $A \ge 2$ actions and {rewards}. "
-    if learner.horizon:
-        text += (
-            r"Run $T \ge 2$ steps with a discount $\gamma \in (0, 1)$, and let $\Lambda = 1/(1 - \gamma)$."
-        )
-        with_gap = with_gap or "gap" in learner.horizon.names
-    else:
-        text += r"Run $K \ge 2$ episodes of $H$ steps, $T = KH$ in all."
-    if with_gap:
-        delta = r"\Delta \in (0, \Lambda]" if learner.discounted else r"\Delta > 0"
-        text += f" Let ${delta}$ be at most every positive gap $V^* - Q^*$."
-    if theorem.optimism.failure == "p" or learner.uses_p:
-        text += r" Let $p \in (0, 1)$."
-    if learner.family:
-        text += f" What follows holds for {ranges_shown(learner.family)}."
-    if learner.horizon:
-        text += rf" Suppose that $H = {latex(learner.horizon.expr)}$ is at least 1."
-    return text
-
-
-def last_iota(learner: Learner) -> Any:
-    """The log factor of the bounds."""
-    return put(learner.iota.expr, {t: T if learner.discounted else K})
-
-
-def statement(check: str, theorem: Theorem, rate: Formula) -> str:
-    """The theorem with all its hypotheses, about the MDP and about the agent."""
-    learner, bounds = theorem.learner, bounds_of(check, theorem)
-    given = f"{hypotheses(theorem, check == _LOG)} {learner.described(rate)}"
-    likely = f"Then with probability at least $1 - {theorem.optimism.failure}$"
-    if not bounds:
-        return rf"{given} {likely}, $Q \ge Q^*$ throughout."
-    lead = f"{likely}, the regret" if bounds[0].on == "regret" else "Then the mean regret"
-    last = rf", with $\iota$ taken at $t = {'T' if learner.discounted else 'K'}$" * learner.iota.expr.has(t)
-    text = f"{given} {lead} is at most ${by_size(bounds[0])}${last}."
-    if check == _SQRT and theorem.weights.switches is not None:
-        text += (
-            " With fixed ties, the actions of all stages and states together change at most "
-            f"${latex(theorem.weights.switches)}$ times."
-        )
-    return text
-
-
-def closing_steps(check: str, theorem: Theorem) -> list[str]:
-    """From the sum of the errors to the regret."""
-    if check == _OPTIMISM:
-        return []
-    if check == _SQRT:
-        return [
-            "The regret is the sum of the gaps of the actions taken, and of a martingale. Take all visits "
-            "for the first, and the Azuma-Hoeffding inequality for the second."
-        ]
-    if check == _VARIANCE:
-        return [
-            "The variances of $V^*$ along an episode sum to at most $H^2$, but for its gaps and a "
-            r"martingale. The bound of order $\sqrt{T}$ shows that the gaps add only a power of $\log T$."
-        ]
-    last = (
-        r"The mean regret is at most $\Lambda$ times the mean of $D$, and $\Lambda^2$ for what follows step "
-        r"$T$."
-        if theorem.learner.discounted
-        else "The regret of an episode is the mean of its gaps, so the regret is not much above $D$."
+    return (
+        () if check == ON_OPTIMISM else [theorem.sqrt_bound if check == ON_SQRT else theorem.variance_bound]
     )
-    return [
-        r"Let the gaps of the actions taken sum to $D$. At most $D/\Delta$ of them are positive, so $D$ is "
-        rf"at most a multiple of $\sqrt{{D/\Delta}}$, and hence of $1/\Delta$. {last}"
-    ]
-
-
-def terms_by_size(bound: RegretBound) -> list[Any]:
-    """The terms of the simplified bound, with the leading ones first."""
-    leading = sympy.Add.make_args(bound.order)
-    terms = bound.simplified.as_ordered_terms()
-    return sorted(terms, key=lambda term: not any((term / shape).is_number for shape in leading))
-
-
-def by_size(bound: RegretBound) -> str:
-    return " + ".join(map(latex, terms_by_size(bound)))

@@ -14,55 +14,25 @@ from ..names import can_name_constant
 from ..writing import written
 from .argument import HORIZONS, Cuts, Derivation, parse_with, require
 from .certificate import Certificate, Proof, Refutation, Step
-from .claims import STATED_BOUND, BelowLowerBound, C, Claim, LowerOrder, parse_claim, shortfall, shown
+from .claims import STATED_BOUND, C, Claim, parse_claim, shortfall, shown
 from .family import ranges_shown, read_family
 from .intervals import Unsupported
 from .learner import parse_update
-from .obligations import Obligation, Rejected, discharge, t, valid
-from .proofs import Bound, EvenGrowth, FadingStart, FirstStep
+from .obligations import Obligation, Rejected, discharge, valid
+from .proofs import Bound, FirstStep
+from .properties import FIRST_STEP, decided_property
 from .refutations import (
-    LITERAL,
-    Deficit,
-    Excess,
-    FixedColumn,
     OutOfRange,
-    ShortFirstStep,
-    SlowDecay,
-    SteepGrowth,
-    Surplus,
-    UnevenGrowth,
 )
+from .refuted_claims import BelowLowerBound, LowerOrder
 from .regret_bounds import Theorem
+from .statement import by_size, closing_steps, described, measurements, statement
 from .substitution import put
-from .theorem import (
-    THEOREMS,
-    assemble,
-    bounds_of,
-    by_size,
-    closing_steps,
-    measurements,
-    require_premise,
-    statement,
-)
-from .weights import Quantity
-
-RATE_BOUNDS: dict[str, Quantity] = {
-    "rate.sqrt_upper": "sqrt",
-    "rate.max_weight": "max",
-    "rate.sum_squares": "squares",
-    "rate.column_le": "column",
-}
-PREMISE_BOUNDS: dict[str, Quantity] = {
-    "premise.sqrt_upper": "sqrt",
-    "premise.sum_squares": "squares",
-    "premise.column": "column",
-}
-FIRST_STEP = ("rate.sum_to_one", "rate.sqrt_lower", "premise.first_step")
+from .symbols import t
+from .theorem import THEOREMS, assemble, bounds_of
 
 # How the summary of a theorem begins, unless Coq has checked it.
 ON_PAPER = "Proved on paper only, from conditions checked by regretlab's checker."
-
-Measurements = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -109,7 +79,7 @@ def _verify(certificate: Certificate) -> Conclusion:
     if check in (*THEOREMS, STATED_BOUND):
         return _theorem(certificate, rate, steps)
     require(certificate.update is None, "it holds formulas that its check does not use")
-    holds, measured = _property(check, arguments)
+    holds, measured = decided_property(check, arguments)
     fixed = family.keys() & certificate.constants.keys()
     require(
         fixed == (set() if holds else family.keys()), "a family is proved whole, and refuted at one member"
@@ -133,7 +103,9 @@ def _verify(certificate: Certificate) -> Conclusion:
     if certificate.gamma is not None:
         discount = sympy.Rational(certificate.gamma)
         require(0 < discount < 1 and not holds and not measured, "one discount can only refute a claim")
-        note = _first_value(certificate)
+        if check in FIRST_STEP:
+            general = parse_with(certificate.rate, ("t", "H", "gamma"), certificate.constants)
+            note = f" In general its first value is ${latex(put(general.expr, {t: 1}))}$."
     summary = f"{lead}: {derivations[0].conclusion}."
     summary += "".join(f" Also proved: {best.conclusion}." for best in derivations[1:])
     steps += chain(*_steps(arguments, derivations, rate))
@@ -157,7 +129,7 @@ def _theorem(certificate: Certificate, rate: Formula, steps: list[str]) -> Concl
     theorem = replace(theorem, proofs=list(zip(arguments, proofs, strict=True)))
     summary, measured = statement(check, theorem, rate), measurements(check, theorem, arguments[-1])
     steps = [] if learner.form.stages else steps
-    steps += [learner.described(rate), *chain(*proofs), *closing_steps(check, theorem), summary]
+    steps += [described(learner, rate), *chain(*proofs), *closing_steps(check, theorem), summary]
     if claim is None:
         return Conclusion(True, f"{ON_PAPER} {summary}", steps, measured, theorem=theorem)
     stated, proved = parse_claim(claim.bound, certificate.values).expr, bounds_of(check, theorem)[0]
@@ -177,13 +149,6 @@ def _theorem(certificate: Certificate, rate: Formula, steps: list[str]) -> Concl
     )
     measured = {"rewards": measured["rewards"], "follows_from": check, **constant}
     return Conclusion(True, f"Proved: {follows}.", [*steps, reason, f"Hence {follows}."], measured)
-
-
-def _first_value(certificate: Certificate) -> str:
-    if certificate.check not in FIRST_STEP:
-        return ""
-    rate = parse_with(certificate.rate, ("t", "H", "gamma"), certificate.constants)
-    return f" In general its first value is ${latex(put(rate.expr, {t: 1}))}$."
 
 
 def _steps(arguments: Sequence[Step], derivations: Sequence[Derivation], rate: Formula) -> list[list[str]]:
@@ -210,50 +175,3 @@ def _discharge(obligations: Sequence[Obligation], splits: Mapping[str, Cuts]) ->
     )
     lines = (discharge(obligation, splits.get(obligation.name, [None])) for obligation in obligations)
     return list(dict.fromkeys(lines))
-
-
-def _property(check: str, arguments: Sequence[Step]) -> tuple[bool, Measurements]:
-    """Whether the first argument proves or refutes `check`. A second may give a bound's best constant."""
-    first, *rest = arguments
-    require(
-        not any(isinstance(step, FadingStart) for step in arguments),
-        f"a fading start does not decide {check}",
-    )
-    quantity = (RATE_BOUNDS | PREMISE_BOUNDS).get(check)
-    measured: Measurements = {}
-    for best in rest:
-        if not (
-            isinstance(best, Bound) and best.quantity == quantity and check in RATE_BOUNDS and len(rest) == 1
-        ):
-            raise Rejected(f"it has an argument that {check} does not use")
-        measured = {"best_constant": best.constant, "best_constant_for": best.horizons}
-    match first:
-        case FirstStep() if check in FIRST_STEP and first.horizons != "H >= 2":
-            return True, measured
-        case EvenGrowth() if check == "rate.column_eq":
-            return True, measured
-        case Bound() if check in RATE_BOUNDS and first.quantity == quantity and first.horizons != "H >= 2":
-            require(first.constant == LITERAL[first.quantity], "its constant is not the paper's")
-            return True, measured
-        case Bound() if check in PREMISE_BOUNDS:
-            require_premise(first, PREMISE_BOUNDS[check])
-            return True, {"constant": first.constant, "constant_for": first.horizons}
-    require(_refutes(first, check), f"the rule {first.rule!r} does not decide {check}")
-    return False, measured
-
-
-def _refutes(step: Step, check: str) -> bool:
-    match step:
-        case OutOfRange():
-            return check == "premise.first_step"
-        case ShortFirstStep():
-            return check in FIRST_STEP
-        case Excess():
-            return step.quantity == ("column" if check == "rate.column_eq" else RATE_BOUNDS.get(check))
-        case Deficit() | UnevenGrowth():
-            return check == "rate.column_eq"
-        case Surplus():
-            return check in ("rate.column_eq", "rate.column_le")
-        case SlowDecay():
-            return check == "premise.sum_squares"
-    return isinstance(step, SteepGrowth | FixedColumn) and check == "premise.column"

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import sympy
 
 from .intervals import Interval, Unsupported, clamp, enclose, ends, iv
-from .obligations import H, t
 from .substitution import put
+from .symbols import H, t
 
 Quantity = Literal["sqrt", "max", "squares", "column"]
 

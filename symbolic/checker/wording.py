@@ -4,8 +4,9 @@ import re
 
 from ..formula import Formula
 from ..latex import latex
-from .obligations import Growth, H, t
+from .obligations import Growth
 from .signs import Range
+from .symbols import H, t
 from .weights import Quantity, weigh
 
 _MOST_WRITTEN = 8

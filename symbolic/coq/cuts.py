@@ -12,7 +12,7 @@ from typing import Any
 import sympy
 from sympy.polys.rings import ring
 
-from ..checker.signs import Range
+from ..checker.signs import Range, substituted
 from .terms import NotCovered
 
 _RING, *_GENERATORS = ring("x0, x1, x2", sympy.ZZ)
@@ -161,9 +161,7 @@ def _signed(polynomial: Any, box: Box, n: int, strict: bool) -> bool:
     if span.high is not None and span.low < span.high:
         charts.append((span.open, span.low + span.high * x, 1 + x))
     for is_open, top, bottom in charts:
-        moved, scale = _RING.zero, _RING.one
-        for power in range(polynomial.degree(n), -1, -1):
-            moved, scale = moved * top + polynomial.coeff_wrt(n, power) * scale, scale * bottom
+        moved = substituted(polynomial, x, top, bottom)
         coefficients = [moved.coeff_wrt(n, power) for power in range(max(moved.degree(n), 0) + 1)]
         never_zero = coefficients if is_open else coefficients[:1]
         if not all(_signed(part, box, n + 1, False) for part in coefficients):

@@ -8,9 +8,9 @@ from typing import Any
 import sympy
 
 from ..checker.intervals import Unsupported
-from ..checker.obligations import H, t
 from ..checker.signs import Range
 from ..checker.substitution import put
+from ..checker.symbols import H, t
 from .cuts import VARIABLES, Box, Margin, Quotient, Stuck, find_cuts, quotient
 from .terms import NotCovered, interpret, root_order
 

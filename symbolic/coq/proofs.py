@@ -1,9 +1,6 @@
 """For each rule that proves a claim, the theorem of the library behind it, and the goals that remain."""
 
-import math
 from typing import Any
-
-import sympy
 
 from ..checker.proofs import EvenGrowth, FirstStep, Induction, Monotone, Telescoping
 from .cuts import Margin
@@ -33,34 +30,21 @@ def first_claim(check: str) -> str:
 
 
 def _induction(step: Induction, a: str, constant: Any) -> Application:
-    bases = Goal(f"the bound holds up to t = {step.start}", lambda x: _bases(step, x.value(constant), x))
-    steps = Goal("the induction step holds", lambda x: _steps(step, x.value(constant), x), step.start + 1)
-    parameters = f"(start := {step.start}%nat) (shift := {step.shift})"
-    return Application(f"apply (induction_{step.quantity} {a}) with {parameters}", [VALID, bases, steps])
+    def bases(x: Point) -> list[Margin]:
+        found = step.base_margins(x.a, x.value(constant), x.value)
+        return [Margin(x.value(constant)), *(Margin(margin) for _, margins in found for margin in margins)]
 
+    def steps(x: Point) -> list[Margin]:
+        return list(map(Margin, step.step_margins(x.a(x.t), x.value(constant), x.t)))
 
-def _bases(step: Induction, constant: Any, x: Point) -> list[Margin]:
-    margins, values = [Margin(constant)], []
-    for n in range(1, step.start + 1):
-        a, allowed = x.a(n), constant / (n + step.shift * (n == step.start))
-        if step.quantity == "sqrt":
-            root_ratio = x.value(sympy.Rational(math.isqrt(n * 10**8 // max(n - 1, 1)) + 1, 10**4))
-            values, allowed = [(1 - a) * root_ratio * sum(values) + a], allowed * n
-        elif step.quantity == "squares":
-            values = [(1 - a) ** 2 * sum(values) + a**2]
-        else:
-            values = [*((1 - a) * weight for weight in values), a]
-        margins += [Margin(allowed - value) for value in values]
-    return margins
-
-
-def _steps(step: Induction, constant: Any, x: Point) -> list[Margin]:
-    a, now, before = x.a(x.t), constant / (x.t + step.shift), constant / (x.t - 1 + step.shift)
-    if step.quantity == "sqrt":
-        return [Margin(now * x.t - a - (1 - a) * (2 * x.t - 1) / 2 * before)]
-    if step.quantity == "squares":
-        return [Margin(now - a**2 - (1 - a) ** 2 * before)]
-    return [Margin(now - (1 - a) * before), Margin(now - a)]
+    return Application(
+        f"apply (induction_{step.quantity} {a}) with (start := {step.start}%nat) (shift := {step.shift})",
+        [
+            VALID,
+            Goal(f"the bound holds up to t = {step.start}", bases),
+            Goal("the induction step holds", steps, step.start + 1),
+        ],
+    )
 
 
 def _monotone(step: Monotone, a: str, constant: Any) -> Application:
@@ -75,11 +59,10 @@ def _monotone(step: Monotone, a: str, constant: Any) -> Application:
 def _telescoping(step: Telescoping, a: str, constant: Any) -> Application:
     def columns(x: Point) -> list[Margin]:
         bound = x.value(constant)
-        margins, ratio = [Margin(bound - 1)], bound / x.a(step.start)
-        for i in range(step.start - 1, 0, -1):
-            ratio = 1 + (1 - x.a(i + 1)) * ratio
-            margins.append(Margin(bound - x.a(i) * ratio))
-        return margins
+        return [
+            Margin(bound - 1),
+            *(Margin(bound - x.a(i) * ratio) for i, ratio in step.early_ratios(x.a, bound)),
+        ]
 
     early = Goal("K >= 1" + f", and K bounds the columns before {step.start}" * (step.start > 1), columns)
     slow = Goal("1/a_t grows by at most 1 - 1/K", lambda x: [Margin(_slack(constant, x))], step.start)

@@ -5,7 +5,6 @@ from typing import Any
 
 import sympy
 
-from ..checker.obligations import H, t
 from ..checker.refutations import (
     Deficit,
     Excess,
@@ -16,6 +15,7 @@ from ..checker.refutations import (
     Surplus,
     UnevenGrowth,
 )
+from ..checker.symbols import H, t
 from .cuts import Margin
 from .goals import VALID, Application, Goal, Point, exactly_at
 from .proofs import first_claim

@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy
 
-from ..checker.obligations import H, t
+from ..checker.symbols import H, t
 
 # Coq takes a root of order q with numbers q times as long.
 _HIGHEST_ROOT = 20

@@ -8,11 +8,11 @@ import sympy
 
 from ..checker.argument import HORIZONS
 from ..checker.certificate import Certificate
-from ..checker.obligations import H
 from ..checker.proofs import Bound, FirstStep
+from ..checker.properties import PREMISE_BOUNDS, RATE_BOUNDS
 from ..checker.refutations import LITERAL, FixedColumn, SteepGrowth
 from ..checker.signs import Range
-from ..checker.verify import PREMISE_BOUNDS, RATE_BOUNDS
+from ..checker.symbols import H
 from ..formula import parse_formula
 from .goals import FIRST_STEP, VALID, Application, Goal, tactics
 from .proofs import prove

@@ -10,12 +10,13 @@ from ..checker.argument import Derivation
 from ..checker.certificate import Step
 from ..checker.family import parameters_in
 from ..checker.intervals import Unsupported
-from ..checker.obligations import H, Obligation, Rejected, Sign, t
+from ..checker.obligations import Obligation, Rejected
 from ..checker.proofs import Bound
+from ..checker.symbols import H, t
 from ..checker.verify import obligations_of
 from ..errors import FormulaError
 from ..formula import Formula
-from .splitting import Budget, Stuck, find_splits
+from .splitting import Budget, Stuck, find_splits, may_be_negative
 
 Found = TypeVar("Found", bound=Step)
 
@@ -55,11 +56,14 @@ def _fails_far_out(obligation: Obligation) -> bool:
     """
     expr, box = obligation.expr, obligation.box
     fine = any(power.exp.is_Rational and power.exp.q > 10 for power in expr.atoms(sympy.Pow))
-    if not fine or not expr.has(t) or expr.free_symbols - ({t, H} & box.keys()) or box[t].high is not None:
-        return False
-    if isinstance(obligation, Sign) and obligation.relation == "!=":
+    endless = expr.has(t) and expr.free_symbols <= {t, H} & box.keys() and box[t].high is None
+    if not (fine and endless) or may_be_negative(obligation):
         return False
     point = {name: _FAR if name == t else span.low + int(span.open) for name, span in box.items()}
     with suppress(ArithmeticError, ValueError):
         return bool(expr.evalf(5, subs=point, maxn=2000, strict=True).is_negative)
     return False
+
+
+class NotCovered(Exception):
+    """The theorem says nothing about this rule. The message says which condition was not proved."""

@@ -9,10 +9,10 @@ import sympy
 from ..checker.argument import Horizons
 from ..checker.family import parameters_in
 from ..checker.intervals import Unsupported, enclose, iv
-from ..checker.obligations import H, t
 from ..checker.proofs import Induction, Monotone, Telescoping
 from ..checker.signs import pieces
 from ..checker.substitution import put
+from ..checker.symbols import H, t
 from ..checker.weights import Quantity
 from ..formula import Formula
 from ..tokens import MAX_LENGTH

@@ -11,17 +11,16 @@ import sympy
 from ..checker.ceilings import Ceilings
 from ..checker.family import parameters_in
 from ..checker.intervals import Unsupported
-from ..checker.learner import Condition, Learner, h, iota, n, rises, variance
-from ..checker.logarithms import A, S
+from ..checker.learner import Condition, Learner
 from ..checker.majorant import rounded_up
-from ..checker.obligations import H, t
+from ..checker.monotonicity import rises
 from ..checker.substitution import put
+from ..checker.symbols import A, H, S, h, iota, n, sqrt, t, variance
 from ..evaluation import evaluate
 from ..tokens import MAX_LENGTH
 from ..writing import written
 from .splitting import Budget, Stuck, find_splits
 
-_sqrt: Any = sympy.sqrt
 _KERNEL_CALLS = 60
 _TYPICAL = {"H": 3, "h": 1, "S": 2, "A": 2, "T": 100, "p": 0.1, "iota": 5, "gamma": 0.5, "variance": 1}
 
@@ -62,11 +61,7 @@ def candidate_ceilings(learner: Learner, least_iota: Any, with_clip: bool) -> It
 
 def _log_multiple(learner: Learner) -> str:
     """It shows only that iota is a logarithm, and enters no bound."""
-    for multiple in ("1", "4"):
-        sign = Ceilings.log_sign(learner, multiple)
-        if sign.holds_on(sign.box):
-            return multiple
-    return "1000"
+    return next((m for m in ("1", "4") if Ceilings.log_sign(learner, m).holds), "1000")
 
 
 def _terms(expr: Any, split_roots: bool = False) -> list[Any]:
@@ -74,7 +69,7 @@ def _terms(expr: Any, split_roots: bool = False) -> list[Any]:
     if expr.is_Pow and expr.exp == sympy.S.Half and expr.has(t):
         parts = _terms(expr.base)
         return (
-            [_sqrt(part) for part in parts]
+            [sqrt(part) for part in parts]
             if split_roots and all(part.is_positive for part in parts)
             else [expr]
         )
@@ -115,9 +110,7 @@ def _holds(learner: Learner, conditions: list[Condition], least_iota: Any, calls
     """Whether the kernel proves the conditions, with that many further calls on parts of their boxes."""
     with suppress(Unsupported, Stuck):
         signs = learner.signs(least_iota, {}, conditions)
-        return all(sign.holds_on(sign.box) for sign in signs) or bool(
-            calls and find_splits(signs, Budget(calls))
-        )
+        return all(sign.holds for sign in signs) or bool(calls and find_splits(signs, Budget(calls)))
     return False
 
 

@@ -7,10 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from ..checker.claims import BelowLowerBound, C, LowerOrder, parse_claim
+from ..checker.claims import C, parse_claim
 from ..checker.intervals import Unsupported
 from ..checker.lower_bound import HardFamily
 from ..checker.obligations import Rejected
+from ..checker.refuted_claims import BelowLowerBound, LowerOrder
 from ..evaluation import evaluate
 
 _SIZES = (2, 3, 4, 6, 10, 30, 100, 10**4, 10**8)

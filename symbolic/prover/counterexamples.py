@@ -1,6 +1,7 @@
 """Candidate refutations of the seven properties, the smallest H first and then the smallest t."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -8,9 +9,9 @@ import sympy
 
 from ..checker.argument import LARGEST_INDEX
 from ..checker.intervals import Unsupported, ends
-from ..checker.obligations import H, t
+from ..checker.obligations import growth_of
 from ..checker.refutations import Deficit, Excess, ShortFirstStep, Surplus, UnevenGrowth
-from ..checker.substitution import put
+from ..checker.symbols import H, t
 from ..checker.weights import SINGLE_STEPS, Quantity, value_of, weigh
 from ..formula import Formula
 from .floating import propose
@@ -23,10 +24,9 @@ _FAR = 10**15
 
 
 def _positive(expr: Any, horizon: int, step: int) -> bool:
-    try:
+    with suppress(Unsupported):
         return value_of(expr, horizon, step).exceeds(sympy.S.Zero)
-    except Unsupported:
-        return False
+    return False
 
 
 def short_first_steps(rate: Formula) -> Iterator[ShortFirstStep]:
@@ -65,14 +65,9 @@ def late_weights(rate: Formula) -> Iterator[Excess]:
             yield Excess(quantity="max", H=horizon, i=step, t=step)
 
 
-def _growth(rate: Formula) -> Any:
-    inverse = 1 / rate.expr
-    return put(inverse, {t: t + 1}) - inverse
-
-
 def surpluses(rate: Formula) -> Iterator[Surplus]:
     """Columns that are too heavy, but too far out or by too little for a partial sum to show."""
-    growth = _growth(rate)
+    growth = growth_of(rate)
 
     def is_steep(horizon: int) -> bool:
         return _positive(growth - 1 / (H + 1), horizon, _FAR)
@@ -83,15 +78,14 @@ def surpluses(rate: Formula) -> Iterator[Surplus]:
         far = min(ends(value_of(growth, horizon, _FAR).enclosure)[0] or least, sympy.S.One)
         if far <= least:
             return
-        halfway = (least + far) / 2
-        slope = halfway.limit_denominator(int(10 / (far - least)) + 1)
+        slope = ((least + far) / 2).limit_denominator(int(10 / (far - least)) + 1)
         i = earliest(lambda index: _positive(growth - slope, horizon, index), _FAR)
         yield Surplus(H=horizon, i=i, slope=str(slope))
 
 
 def uneven_columns(rate: Formula) -> Iterator[Excess | Deficit | Surplus | UnevenGrowth]:
     """Where 1/a_t first grows by other than 1/(H+1), column 1 or column t + 1 is wrong."""
-    error = _growth(rate) - 1 / (H + 1)
+    error = growth_of(rate) - 1 / (H + 1)
 
     def is_uneven(horizon: int, step: int) -> bool:
         return _positive(error, horizon, step) or _positive(-error, horizon, step)
@@ -112,7 +106,7 @@ def uneven_columns(rate: Formula) -> Iterator[Excess | Deficit | Surplus | Uneve
 
 
 def _deficits(rate: Formula, horizon: int, i: int) -> Iterator[Deficit]:
-    growth = _growth(rate)
+    growth = growth_of(rate)
     # With roots, a slope is shown through the derivative, which can exceed the first step that it covers.
     offsets = _INDICES if rate.expr.is_rational_function(t) else [0, *_INDICES]
     for last in (i + 7, i + 127, i + 1023):

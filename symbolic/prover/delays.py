@@ -10,10 +10,10 @@ import sympy
 from ..checker.delays import Lazy, Stages
 from ..checker.form import Schedule
 from ..checker.intervals import Unsupported
-from ..checker.obligations import t
 from ..checker.proofs import FadingStart
 from ..checker.signs import pieces
 from ..checker.substitution import put
+from ..checker.symbols import t
 from ..formula import Formula
 from .bounds import as_text, decay, sharp_constant
 

@@ -12,12 +12,15 @@ import sympy
 
 from ..checker.certificate import parse_rate
 from ..checker.intervals import Unsupported
-from ..checker.learner import Update, parse_update, rises
+from ..checker.learner import Update, parse_update
+from ..checker.monotonicity import rises
 from ..checker.obligations import Rejected
 from ..checker.substitution import put
-from ..checker.theorem import rate_constants
+from ..checker.theorem import ON_OPTIMISM, rate_constants
+from .attempts import NotCovered
+from .optimism import optimism_candidates, proved_optimism
 from .shortfall import FAR, UNKNOWN, Need, greatest_need
-from .theorem import NotCovered, optimism_candidates, premises, proved_optimism
+from .theorem import premises
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def find_least_constant(
     formula = parse_rate(rate, constants)
     with suppress(NotCovered, Rejected, Unsupported):
         learner = parse_update(update, {**constants, name: UNKNOWN})
-        proved = rate_constants(premises(formula, learner, "premise.optimism")[1])
+        proved = rate_constants(premises(formula, learner, ON_OPTIMISM)[1])
         candidates = optimism_candidates(learner)[: 1 if random_rewards else None]
         needs = [(greatest_need(learner, proved, candidate), candidate) for candidate in candidates]
         need, optimism = min(needs, key=lambda pair: pair[0].value)

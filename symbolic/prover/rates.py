@@ -11,10 +11,10 @@ import sympy
 from ..checker.argument import Horizons
 from ..checker.certificate import Step
 from ..checker.family import parameters_in
-from ..checker.obligations import H
 from ..checker.proofs import EvenGrowth, FirstStep
+from ..checker.properties import FIRST_STEP, PREMISE_BOUNDS, RATE_BOUNDS
 from ..checker.refutations import LITERAL, FixedColumn, SlowDecay, SteepGrowth
-from ..checker.verify import FIRST_STEP, PREMISE_BOUNDS, RATE_BOUNDS
+from ..checker.symbols import H
 from ..checker.weights import Quantity
 from ..formula import Formula
 from .attempts import first_that_holds

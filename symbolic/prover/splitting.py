@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 import sympy
 
 from ..checker.argument import LARGEST_INDEX
-from ..checker.intervals import Unsupported, enclose
+from ..checker.intervals import Unsupported, around, enclose
 from ..checker.obligations import Obligation, Sign, Splits, halves
 from ..checker.signs import Box, Range
 from ..checker.substitution import put
@@ -22,9 +24,8 @@ _SCANNED = 32
 class Stuck(Exception):
     """An obligation is not proved. It is false at `point`, if there is one."""
 
-    def __init__(self, obligation: Obligation, point: Point | None = None) -> None:
-        super().__init__(obligation.name)
-        self.obligation, self.point = obligation, point
+    def __init__(self, point: Point | None = None) -> None:
+        self.point = point
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Budget:
     def settles(self, obligation: Obligation, box: Box) -> bool:
         self.calls -= 1
         if self.calls < 0:
-            raise Stuck(obligation)
+            raise Stuck
         return obligation.holds_on(box)
 
 
@@ -44,35 +45,36 @@ def find_splits(obligations: Sequence[Obligation], budget: Budget) -> dict[str, 
     """The splits that the obligations need. Raises `Stuck`."""
     # The step of an induction comes last, and is the likeliest to be false.
     for obligation in reversed(obligations):
-        expr = obligation.expr
-        for point in _samples(obligation.box):
-            if not _may_be_negative(obligation) and _surely_negative(expr, point):
-                raise Stuck(obligation, point)
+        if not may_be_negative(obligation) and (
+            points := _negative_sample(obligation.expr, tuple(obligation.box.items()))
+        ):
+            raise Stuck(points[0])
     unsettled = [obligation for obligation in obligations if not obligation.holds_on(obligation.box)]
     return {obligation.name: _split(obligation, obligation.box, budget, 0) for obligation in unsettled}
 
 
-def _may_be_negative(obligation: Obligation) -> bool:
+def may_be_negative(obligation: Obligation) -> bool:
     return isinstance(obligation, Sign) and obligation.relation == "!="
 
 
 def false_at(obligation: Obligation, point: Point) -> bool:
-    if isinstance(obligation, Sign) and obligation.relation != ">=":
-        try:
-            if put(obligation.expr, point) == 0:
-                return True
-        except Unsupported:
-            pass
-    return not _may_be_negative(obligation) and _surely_negative(obligation.expr, point)
+    """Whether the obligation is shown to be false at the point."""
+    with suppress(Unsupported):
+        if isinstance(obligation, Sign) and obligation.relation != ">=" and put(obligation.expr, point) == 0:
+            return True
+    return not may_be_negative(obligation) and _surely_negative(obligation.expr, point)
 
 
 def _surely_negative(expr: Any, point: Point) -> bool:
-    try:
-        return bool(
-            enclose(expr, {name: Range(value, value).interval() for name, value in point.items()}).b < 0
-        )
-    except Unsupported:
-        return False
+    with suppress(Unsupported):
+        return bool(enclose(expr, {name: around(value) for name, value in point.items()}).b < 0)
+    return False
+
+
+@lru_cache(maxsize=4096)
+def _negative_sample(expr: Any, ranges: tuple[tuple[sympy.Symbol, Range], ...]) -> list[Point]:
+    """The first sample point at which `expr` is negative, in a list that is empty if there is none."""
+    return list(islice((point for point in _samples(dict(ranges)) if _surely_negative(expr, point)), 1))
 
 
 def _samples(box: Box) -> Iterator[Point]:
@@ -97,7 +99,7 @@ def _split(obligation: Obligation, box: Box, budget: Budget, depth: int) -> Spli
     """For a box that the kernel does not settle."""
     corner = {name: _inside(span) for name, span in box.items()}
     if false_at(obligation, corner):
-        raise Stuck(obligation, corner)
+        raise Stuck(corner)
     names = [
         name
         for name, span in box.items()
@@ -107,7 +109,7 @@ def _split(obligation: Obligation, box: Box, budget: Budget, depth: int) -> Spli
         and obligation.expr.has(name)
     ]
     if not names or depth > 100:
-        raise Stuck(obligation)
+        raise Stuck
     if len(names) > 1:
         # A variable is worth cutting if fixing it is enough to settle the rest.
         fixed = {name: {**box, name: replace(box[name], high=box[name].low)} for name in names}

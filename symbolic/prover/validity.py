@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 
 from ..checker.family import parameters_in
 from ..checker.intervals import Unsupported
-from ..checker.obligations import H, Sign, Splits, t, valid
+from ..checker.obligations import Rejected, Sign, Splits, valid
+from ..checker.refutations import OutOfRange
 from ..checker.signs import Range
+from ..checker.symbols import H, t
 from ..checker.weights import value_of
 from ..errors import FormulaError
 from ..formula import Formula
@@ -23,9 +26,18 @@ def validity_splits(rate: Formula) -> dict[str, Splits] | None:
     return splits
 
 
-def first_invalid(rate: Formula) -> tuple[int, int] | None:
-    """An early H and t at which the rate is not valid, if any is found."""
-    return _search(rate)[1]
+def out_of_range(rate: Formula) -> OutOfRange | None:
+    """The argument that the rate leaves (0, 1] at an early H and t, if such a place is found."""
+    place = _search(rate)[1]
+    if place is None:
+        return None
+    # Where the rate divides by 0 it has no value to show, but it is usually out of range just beyond.
+    for later, longer in product(range(3), repeat=2):
+        argument = OutOfRange(H=place[0] + longer, t=place[1] + later)
+        with suppress(Rejected, Unsupported, ZeroDivisionError):
+            argument.derive(rate)
+            return argument
+    return None
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 from sympy.polys.rings import ring
 
+from ...checker.signs import substituted
 from ..terms import Term, number
 
 # Beyond this, Coq's arithmetic takes minutes.
@@ -89,10 +90,7 @@ def _measured(polynomial: Any, n: int, span: Span) -> tuple[Any, Basis]:
     else:
         end: Any = low or high
         top, bottom, basis = x * ((1 if low else -1) / end.scale) + end.value, 1, _powers_of(end.fact)
-    moved, scale = polynomial.ring.zero, polynomial.ring.one
-    for power in range(degree, -1, -1):
-        moved, scale = moved * top + polynomial.coeff_wrt(n, power * span.power) * scale, scale * bottom
-    return moved, basis
+    return substituted(polynomial, x, top, bottom, span.power), basis
 
 
 def _sum(polynomial: Any, basis: Sequence[Basis]) -> Term:

@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy
 
-from ...checker import learner as symbols
+from ...checker import symbols
 from ...checker.certificate import Certificate
 from ...checker.regret_bounds import Theorem
 from ..terms import NotCovered, ln, node, number, sqrt

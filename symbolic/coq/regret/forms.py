@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import sympy
-
+from ...checker import symbols
 from ...checker.ceilings import ByStage, bounds_clip
 from ...checker.delays import Lazy, Stages
 from ...checker.form import Form
-from ...checker.learner import variance as variance_symbol
 from ..terms import Term, ln, node, number, sqrt, variable
 from .script import Scope, Script, at_least, boolean
 from .sizes import A, H, K, S, by_stage, everywhere, gap, h, n, rule_arguments, t, variance
@@ -43,7 +41,7 @@ class Costs:
 
 def _is_algorithm_1(script: Script) -> bool:
     learner = script.theorem.learner
-    return learner.form == Form() and not learner.is_beta and not learner.width.has(variance_symbol)
+    return learner.form == Form() and not learner.is_beta and not learner.width.has(symbols.variance)
 
 
 def define_agent(script: Script) -> None:
@@ -257,11 +255,8 @@ def _delay(script: Script, name: str) -> None:
             f"intros Horizon; apply eager_columns, (columns_as _ _ _ {own}); [easy | field; lra]",
         )
         return
-    schedule = theorem.learner.schedule
-    assert schedule
+    schedule = theorem.learner.plan
     lag, (scope, term, following) = _formula(script, lazy.lag), _terms(script)
-    halved = schedule.carry and not schedule.rounds_up
-    allowed = (1 + lag / 2) * term if halved else (1 + lag) * term + int(schedule.rounds_terms_down)
     growth = ["easy"]
     if schedule.carry and lazy.patience:
         y = _formula(script, lazy.patience)
@@ -276,13 +271,13 @@ def _delay(script: Script, name: str) -> None:
         f"apply (lazy_is_prompt learner plan {_until(script)} _ _ {lag.bound()} _ "
         f"_ eq_refl Starts); [simpl; lra | simpl; lra | ..]",
         script.shows("the lag is not negative", Scope(), 0, lag),
-        script.shows("the triggers are close enough", scope, following, allowed),
+        script.shows("the triggers are close enough", scope, following, schedule.latest_after(term, lag)),
         *growth,
     )
     low = 1 if weights.column_at_one else 2
     largest, before = (
         script.term(theorem.rate.largest),
-        script.term(1 + theorem.rate.excess / sympy.Symbol("H", positive=True)),
+        script.term(1 + theorem.rate.excess / symbols.H),
     )
     script.step(
         f"{name}_columns",
@@ -305,8 +300,7 @@ def _formula(script: Script, text: str) -> Term:
 
 def _terms(script: Script) -> tuple[Scope, Term, Term]:
     """Adds the fact `Starts`. Returns the scope of `from_term`, a term of the schedule, and the next term."""
-    schedule = script.theorem.learner.schedule
-    assert schedule
+    schedule = script.theorem.learner.plan
     first, beyond = script.term(schedule.first.expr), variable("beyond")
     least = first if schedule.least_term == schedule.first.expr else node("Max", number(1), first - 1)
     lemma = (
@@ -325,11 +319,10 @@ def _terms(script: Script) -> tuple[Scope, Term, Term]:
 
 def _stages(script: Script, stages: Stages) -> Term:
     """Adds the fact `Stages`, and returns the stretch as the library writes it."""
-    schedule = script.theorem.learner.schedule
-    assert schedule and stages.patience
+    schedule = script.theorem.learner.plan
+    assert stages.patience
     (scope, term, following), y = _terms(script), _formula(script, stages.patience)
     k, down = script.term(script.theorem.weights.excess), schedule.rounds_terms_down
-    shortest = term - int(schedule.carry and not schedule.rounds_up)
     stretch = (1 + schedule.carry) * (y + 1) + (1 + k / H)
     script.step(
         "Stages",
@@ -340,8 +333,8 @@ def _stages(script: Script, stages: Stages) -> Term:
         script.shows(
             "no stage is much longer than the last",
             scope,
-            following + int(schedule.rounds_up),
-            (1 + k / H) * shortest + stages.slack,
+            schedule.longest(following),
+            (1 + k / H) * schedule.shortest(term) + stages.slack,
         ),
         script.shows("the stages grow", scope, (1 + down) * term / y, following - term),
         f"intros _; {script.shows('each stage is longer than the last', scope, 1, following - term)}"

@@ -8,10 +8,9 @@ from typing import Any
 import sympy
 
 from ...checker.certificate import Certificate
-from ...checker.learner import T, iota
-from ...checker.obligations import t
 from ...checker.proofs import Bound, FadingStart, FirstStep
 from ...checker.regret_bounds import Theorem
+from ...checker.symbols import BOUND_NAMES, T, iota, t
 from ...checker.theorem import bounds_of
 from ...formula import parse_formula
 from ..deductions.facts import Comparison, Sign
@@ -20,7 +19,6 @@ from ..terms import NotCovered, Term, coq_term, ln, node, number, variable
 from ..theorems import CoqTheorem, rate_lemma
 
 _MODELS = {"random": "Random", "deterministic": "Determined", "deterministic-by-stage": "Determined_by_stage"}
-_SIZES = ("H", "S", "A", "T", "p", "iota", "gamma", "gap")
 
 
 @dataclass(frozen=True)
@@ -140,7 +138,7 @@ class Script:
                 (f"simplified_{prefix}bound", bound.simplified),
             ):
                 text = self.measurements.get(name)
-                expr = parse_formula(text, _SIZES).expr if isinstance(text, str) else derived
+                expr = parse_formula(text, BOUND_NAMES).expr if isinstance(text, str) else derived
                 found.append(PrintedBound(name, bound.on, expr, derived is bound.exact))
         return found
 

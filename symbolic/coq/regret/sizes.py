@@ -1,6 +1,6 @@
 """The variables of the episodic theorems, and the scopes of their hypotheses."""
 
-from ...checker import learner as symbols
+from ...checker import symbols
 from ..deductions.facts import Comparison
 from ..terms import Term, number, variable
 from .script import Scope, Script, at_least

@@ -5,8 +5,8 @@ from dataclasses import replace
 import sympy
 
 from ...checker.ceilings import ByStage
-from ...checker.learner import iota
 from ...checker.regret_bounds import LEAST_LOG
+from ...checker.symbols import iota
 from ..deductions.facts import Comparison
 from ..terms import Term, ln, node, number, sqrt
 from . import forms

@@ -5,9 +5,10 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from regretlab.symbolic.checker.intervals import Unsupported, enclose, ends
-from regretlab.symbolic.checker.obligations import H, Rejected, leaves, t
+from regretlab.symbolic.checker.obligations import Rejected, leaves
 from regretlab.symbolic.checker.signs import Range, nonnegative
 from regretlab.symbolic.checker.substitution import put
+from regretlab.symbolic.checker.symbols import H, t
 from regretlab.symbolic.errors import FormulaError
 from regretlab.symbolic.formula import parse_formula
 

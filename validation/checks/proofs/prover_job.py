@@ -163,14 +163,12 @@ def _whole_family(search: Callable[[Question], Answer], question: Question) -> A
 
 
 def _search(q: Question, gamma: str | None = None) -> Answer:
-    from ....symbolic.prover.certify import Undecided, certify, certify_invalid
-    from ....symbolic.prover.theorem import NotCovered
+    from ....symbolic.prover.attempts import NotCovered
+    from ....symbolic.prover.certify import Undecided, certify
 
-    if q.observed and (invalid := certify_invalid(q.check, q.subject, q.rate, dict(q.constants), gamma)):
-        return Answer(finding_of(invalid))
     try:
         certificate = certify(
-            q.check, q.subject, q.rate, dict(q.constants), q.real, q.update, gamma, q.family
+            q.check, q.subject, q.rate, dict(q.constants), q.real, q.update, gamma, q.family, q.observed
         )
     except NotCovered as reason:
         return Answer(not_covered(str(reason)))

@@ -17,6 +17,7 @@ from ....symbolic.checker.argument import require
 from ....symbolic.checker.certificate import Certificate
 from ....symbolic.checker.family import read_family
 from ....symbolic.checker.obligations import Rejected
+from ....symbolic.checker.symbols import BOUND_NAMES
 from ....symbolic.checker.verify import ON_PAPER
 from ....symbolic.coq.report_file import CertifiedClaim
 from ....symbolic.errors import FormulaError
@@ -54,7 +55,6 @@ _OPINIONS = ("checked", "refused", "not covered")
 _TIME_LIMIT = 60.0
 # The packages on whose versions the wording of a result depends.
 _WRITERS = ("regretlab", "sympy")
-_SIZES = ("H", "S", "A", "T", "p", "iota", "gamma", "gap")
 _PROVED = {check.id: check for check in (*RATE_CHECKS, *PREMISE_CHECKS, STATED_BOUND)}
 
 
@@ -216,7 +216,7 @@ def _same_value(stated: object, derived: object) -> bool:
     if not (isinstance(stated, str) and isinstance(derived, str)) or stated == derived:
         return _json(stated) == _json(derived)
     try:
-        first, second = (parse_formula(text, _SIZES).expr for text in (stated, derived))
+        first, second = (parse_formula(text, BOUND_NAMES).expr for text in (stated, derived))
     except FormulaError:
         return False
     return sympy.cancel(first - second) == 0

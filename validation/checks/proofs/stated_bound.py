@@ -16,7 +16,8 @@ from ....symbolic.checker.claims import C, Claim, parse_claim, shortfall, shown
 from ....symbolic.checker.family import Parameter
 from ....symbolic.checker.intervals import Unsupported
 from ....symbolic.checker.regret_bounds import Theorem
-from ....symbolic.checker.theorem import bounds_of, by_size
+from ....symbolic.checker.statement import by_size
+from ....symbolic.checker.theorem import bounds_of
 from ....symbolic.errors import FormulaError
 from ....symbolic.latex import latex
 from ....symbolic.time_limit import within

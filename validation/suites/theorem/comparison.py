@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....symbolic.checker.regret_bounds import RegretBound, Theorem
-from ....symbolic.checker.theorem import terms_by_size
+from ....symbolic.checker.statement import terms_by_size
 from ....symbolic.evaluation import evaluate
 from ...checks.proofs.premises import theorem_values
 

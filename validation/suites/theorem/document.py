@@ -16,12 +16,11 @@ from ....sim.agents.rule import Rule
 from ....symbolic.checker.ceilings import bounds_clip
 from ....symbolic.checker.certificate import Proof
 from ....symbolic.checker.family import ranges_shown
-from ....symbolic.checker.learner import h, iota
 from ....symbolic.checker.lower_bound import CONDITIONS, LOWER_BOUND
-from ....symbolic.checker.obligations import H, t
 from ....symbolic.checker.regret_bounds import RegretBound, Theorem
+from ....symbolic.checker.statement import last_iota, terms_by_size
 from ....symbolic.checker.substitution import put
-from ....symbolic.checker.theorem import last_iota, terms_by_size
+from ....symbolic.checker.symbols import H, h, iota, t
 from ....symbolic.latex import in_full, latex
 from ...checks.proofs.premises import LOG_BOUND, proved_constants, proved_theorem
 from . import comparison
