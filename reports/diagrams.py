@@ -21,7 +21,7 @@ _Curve = tuple[complex, complex, complex]
 
 
 def draw_diagram(diagram: Diagram) -> Figure:
-    """The first node is on the left. Places are complex numbers, so that a turn is a product."""
+    """The figure, with the first node on the left. Places are complex numbers, so a turn is a product."""
     count = max(len(diagram.nodes), 1)
     outwards = -np.exp(-2j * np.pi * np.arange(count) / count)
     places = outwards * max(1.05, 0.3 * count) * (count > 1)
@@ -62,7 +62,7 @@ def _draw_node(axes: Axes, node: Node, place: complex) -> None:
 
 
 def _bent(start: complex, end: complex) -> _Curve:
-    """A link bends to its left, so that the arrow back does not hide it."""
+    """The curve of a link. It bends to its left, so that the arrow back does not hide it."""
     along = (end - start) / abs(end - start)
     turn = np.exp(0.3j)
     first, last = start + _RADIUS * along * turn, end - _RADIUS * along / turn
@@ -75,7 +75,7 @@ def _at(curve: _Curve, share: float) -> complex:
 
 
 def _draw_links(axes: Axes, links: list[tuple[_Curve, str]]) -> list[complex]:
-    """Each label stands as clear of the other links and labels as it can. Returns the labels' corners."""
+    """Draws the links, each label as clear of the others as it can be, and returns the labels' corners."""
     lines = [[_at(curve, step / 40) for step in range(41)] for curve, _ in links]
     labelled: list[complex] = []
     for number, (curve, label) in enumerate(links):
@@ -89,7 +89,7 @@ def _draw_links(axes: Axes, links: list[tuple[_Curve, str]]) -> list[complex]:
 
 
 def _clearance(corners: list[complex], points: list[complex]) -> float:
-    """From a label to the nearest point, up to what is enough. It is negative for a point within it."""
+    """The distance from a label to the nearest point, up to what is enough. Inside it, it is negative."""
     centre = sum(corners) / len(corners)
     half, offsets = corners[0] - centre, np.array(points, complex) - centre
     apart = np.maximum(abs(offsets.real) - half.real, abs(offsets.imag) - half.imag)
@@ -110,7 +110,7 @@ def _draw_arrow(axes: Axes, points: list[complex], curve: np.uint8) -> None:
 
 
 def _corners(place: complex, side: complex, label: str) -> list[complex]:
-    """Of a label beside `place`, on the given side. The upper right one is first."""
+    """The corners of a label beside `place`, on the given side. The upper right one is first."""
     half = complex(_LETTER.real * min(len(label), _LONGEST_LABEL), _LETTER.imag) / 2
     across, up = np.clip(np.round([3 * side.real, 3 * side.imag]), -1, 1)
     centre = place + complex(half.real * across, half.imag * up)

@@ -12,7 +12,7 @@ from .text import printable
 
 @dataclass(frozen=True)
 class Figure:
-    """A heat map has no `svg`: the page shows it as a table."""
+    """A plot as it was drawn. A heat map has no `svg`, since the page shows it as a table."""
 
     plot: Picture
     file: str
@@ -56,7 +56,10 @@ def _description(plot: Plot | Diagram) -> str:
 
 
 def _inline(svg: bytes, prefix: str, description: str) -> Markup:
-    """Only attributes are rewritten, so a label that looks like an id or a colour stays as it is."""
+    """The SVG for the page, with ids that start with `prefix` and with the colours of the theme.
+
+    Only attributes are rewritten, so a label that looks like an id or a colour stays as it is.
+    """
     from .style import COLOURS, GRID, INK, MUTED
 
     theme = {INK: "ink", MUTED: "muted", GRID: "rule"} | {c: f"curve-{i}" for i, c in enumerate(COLOURS)}

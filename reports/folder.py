@@ -45,13 +45,12 @@ class OutputFolder:
         return file.exists() and any(path.exists() and file.samefile(path) for path in self.inputs)
 
     def inputs_in_the_way(self) -> list[Path]:
+        """The inputs that new results would replace or delete."""
         places = [*(self.path / name for name in self._file_names), *self.previous.rglob("*")]
         return list(filter(self.is_input, places))
 
     def others_in_the_way(self) -> list[str]:
         """The names that are taken by files which regretlab cannot have written."""
-        if self._has_unlisted_results():
-            return []
         listed = self._listed()
         return [name for name in self._file_names if name not in listed and os.path.lexists(self.path / name)]
 
@@ -96,35 +95,46 @@ class OutputFolder:
         return self._state / f"written-{Path(self.names[0]).stem}"
 
     @property
+    def _all_listed(self) -> Path:
+        """The mark of a folder in which every result has been listed with its hash from the start."""
+        return self._state / "all-listed"
+
+    @property
     def _file_names(self) -> list[str]:
         return [name for name in self.names if not name.endswith("/")]
 
     def _locked(self) -> FileLock:
-        all_listed = not self._has_unlisted_results()
+        adopted = self._adopted()
         self._state.mkdir(parents=True, exist_ok=True)
-        if all_listed:
-            (self._state / "all-listed").touch()
+        if not adopted:
+            self._all_listed.touch()
         return FileLock(self._state / "lock")
 
-    def _has_unlisted_results(self) -> bool:
-        """Whether release 0.1.0, which kept no hashes, wrote here, or results came without their list."""
-        if self._state.is_dir() and not (self._state / "all-listed").exists():
-            return True
-        first = self.path / self.names[0]
-        if self.signature is None or not first.is_file() or self.names[0] in self._listed():
-            return False
-        with first.open("rb") as file:
-            return b"".join(file.read(100).split()).startswith(self.signature)
+    def _adopted(self) -> list[str]:
+        """The names of files that are taken for earlier results, although no hash of them was kept.
+
+        Release 0.1.0 kept only the names of its plots, and a report may be copied without its hidden folder.
+        Such files may be replaced. They may also have been edited, so they are kept, out of sight.
+        """
+        first, plots = self.path / self.names[0], []
+        unlisted = self._state.is_dir() and not self._all_listed.exists()
+        if not unlisted and self.signature and first.is_file() and self.names[0] not in self._hashes():
+            with first.open("rb") as file:
+                unlisted = b"".join(file.read(100).split()).startswith(self.signature)
+        with suppress(OSError, ValueError):
+            plots = (
+                (self._state / "plots.txt").read_text("utf-8").splitlines() if "plots/" in self.names else []
+            )
+        return [*(self._file_names if unlisted else ()), *(f"plots/{name}" for name in plots)]
+
+    def _hashes(self) -> dict[str, str]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._listing.read_bytes()))
+        return {}
 
     def _listed(self) -> dict[str, str]:
-        """The hash of each file as it was written. Release 0.1.0 listed only the names of its plots."""
-        listed: dict[str, str] = {}
-        if "plots/" in self.names:
-            with suppress(OSError, ValueError):
-                plots = (self._state / "plots.txt").read_text("utf-8").splitlines()
-                listed = {f"plots/{name}": "" for name in plots}
-        with suppress(OSError, ValueError, TypeError):
-            listed |= json.loads(self._listing.read_bytes())
+        """The hash of each earlier file as it was written, which is empty for one that was adopted."""
+        listed = dict.fromkeys(self._adopted(), "") | self._hashes()
         return {name: digest for name, digest in listed.items() if _is_inside(name)}
 
     def _move_away(self) -> None:
@@ -154,7 +164,7 @@ class OutputFolder:
         """Rename files that may hold someone's work. Those that are likely old results go out of sight."""
         if not files:
             return
-        folder = self.path if (self._state / "all-listed").exists() else self._state / "kept"
+        folder = self.path if self._all_listed.exists() else self._state / "kept"
         places: list[Path] = []
         for file in files:
             numbered = (folder / f"{file.relative_to(self.path)}.kept-{number}" for number in count(1))
@@ -197,12 +207,12 @@ def _is_inside(name: str) -> bool:
 
 
 def _is_file(path: Path) -> bool:
-    """A link counts, even if it leads nowhere."""
+    """Whether something other than a folder has this path. A link counts, even if it leads nowhere."""
     return os.path.lexists(path) and not path.is_dir()
 
 
 def _digest(file: Path) -> str | None:
-    """None for a link, a pipe or a device, which regretlab never writes."""
+    """The hash of a file, or None for a link, a pipe or a device, which regretlab never writes."""
     if file.is_symlink() or not file.is_file():
         return None
     with file.open("rb") as content:

@@ -55,12 +55,12 @@ class Prose(str):
         yield self[start:], False
 
     def plain(self) -> str:
-        """For a terminal: such as `sum_i alpha_t^i/sqrt(i) <= 2/sqrt(t)`."""
+        """The text for a terminal, with formulas such as `sum_i alpha_t^i/sqrt(i) <= 2/sqrt(t)`."""
         return "".join(plain_formula(text) if formula else text for text, formula in self.pieces())
 
 
 def prose(text: str, about: CheckResult | Report) -> Prose:
-    """The names of agents and files stay as typed.
+    """A text of a result or report, in which the names of agents and files will stay as typed.
 
     So does what is said of runs, which quotes code and errors. Only proofs and claims have formulas.
     """
@@ -92,6 +92,7 @@ def _is_formula(latex: str) -> bool:
 
 
 def plain_formula(latex: str) -> str:
+    """A formula without its LaTeX commands."""
     try:
         return " ".join(_group(iter(_TOKEN.findall(latex))).split())
     except RecursionError:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .formulas import plain_summary
 from .model import CheckResult, Link, Report
-from .outline import Section, by_link, follows_proof, to_fix
+from .outline import Section, by_link, follows_proof, grouped_by, to_fix
 from .text import shorten
 
 _MOST_NAMED = 4
@@ -49,22 +49,21 @@ def _on_verdict(report: Report) -> str:
     more = len({check.id for check in others} - {first.id})
     rest = f"{more} other check{'s' * (more > 1)}"
     if report.verdict == "inconclusive":
-        return f"Nothing failed, but this is undecided: {sentence}" + f" The same goes for {rest}." * bool(
-            more
-        )
-    return sentence + f" {rest} failed too." * bool(more)
+        sentence = f"Nothing failed, but this is undecided: {sentence}"
+        return f"{sentence} The same goes for {rest}." if more else sentence
+    return f"{sentence} {rest} failed too." if more else sentence
 
 
 def caveats(report: Report) -> list[str]:
-    """What was not checked, or not on the agent's own code. It may hold mathematics between dollar signs."""
+    """Sentences on what was not checked, or not on the agent's own code. They may hold formulas."""
     # After a failure, the gaps would only distract from what to fix.
     links = [section for section in by_link(report) if section.link]
     gaps = [gap for section in links for gap in _gaps(section) if report.verdict != "fail"]
     # Gaps that have one reason share it.
-    by_reason: dict[str, list[str]] = {}
-    for sentence, checks in gaps:
-        by_reason.setdefault(_reason(checks), []).append(sentence)
-    said = [" ".join([*sentences, reason]).strip() for reason, sentences in by_reason.items()]
+    by_reason = grouped_by(lambda gap: _reason(gap[1]), gaps)
+    said = [
+        " ".join([*(sentence for sentence, _ in same), reason]).strip() for reason, same in by_reason.items()
+    ]
     own = [check for check in report.checks if check.measurements.get("on_own_mdp")]
     if own and not any(check.verdict in ("pass", "fail") for check in own):
         said.insert(0, f"Nothing was decided on your MDP, {own[0].instance}.")

@@ -11,6 +11,7 @@ from .values import assignments
 
 
 def to_junit(report: Report, allow_inconclusive: bool = False) -> str:
+    """The report as JUnit XML, with a test case for each result."""
     root = Element("testsuites", name="regretlab")
     suite = SubElement(root, "testsuite", name=printable(report.title))
     suite.extend(_case(check, allow_inconclusive) for check in report.checks)

@@ -72,12 +72,12 @@ _TERSE = {
 
 
 def label(name: str) -> str:
-    """What is not a name in a program, such as a column's heading in words, stays as it is."""
+    """A name in words. What is not a name in a program, such as a heading, stays as it is."""
     if name in _TERSE or not _NAME.fullmatch(name):
         return _TERSE.get(name, name)
     return " ".join(_ABBREVIATIONS.get(word, word) for word in name.split("_"))
 
 
 def labelled(values: Mapping[str, JsonValue]) -> str:
-    """Such as "horizon H = 1, left side = 25/12"."""
+    """The values with their names in words, such as "horizon H = 1, left side = 25/12"."""
     return ", ".join(f"{printable(label(name))} = {show_exactly(value)}" for name, value in values.items())

@@ -25,7 +25,7 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|&$~#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=
 
 
 def to_markdown(report: Report) -> str:
-    """What matters most comes first, so a report that is too long loses only its end."""
+    """The report as Markdown. What matters most comes first, so one that is too long loses only its end."""
     room, kept = _MOST_BYTES - len(_CUT), []
     for piece in _pieces(report):
         room -= len(piece.encode()) + 1
@@ -93,7 +93,7 @@ def _plots(plots: Sequence[Picture], files: Sequence[tuple[Picture, str]]) -> It
 
 
 def _row(check: CheckResult, said: dict[tuple[str, ...], CheckResult]) -> list[str]:
-    """`said` has the result under which each cause was given, and gains this one's."""
+    """The cells of a result's row. `said` has the result under which each cause was given, and is updated."""
     first = said.setdefault(cause(check), check)
     summary = plain_summary(check) if first.id == check.id else f"As for {first.id}."
     reason = "" if check.expected_failure is None else f" Expected to fail: {check.expected_failure}"
@@ -119,7 +119,7 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], right: Iterabl
 
 
 def _text(text: str) -> str:
-    """Never put at the start of a line, where more characters have a meaning."""
+    """The text escaped for Markdown. It must not start a line, where more characters have a meaning."""
     return _ACTIVE.sub(r"\\\g<0>", shorten(printable(text), _MOST_CHARACTERS))
 
 

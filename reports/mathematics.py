@@ -41,6 +41,7 @@ def typeset(text: Prose) -> Markup:
 
 
 def to_latex(text: Prose) -> str:
+    """The text as LaTeX, with its formulas as they were written."""
     return "".join(f"${piece}$" if formula else latex_text(piece) for piece, formula in text.pieces())
 
 
@@ -70,7 +71,7 @@ def _formula(latex: str, punctuation: str) -> Markup:
 
 
 def _space(parent: Element) -> None:
-    """As TeX spaces them: nothing round a slash or bar, and a thin space beside a name such as log."""
+    """Spaces a formula as TeX does: nothing round a slash or bar, and a little beside a name such as log."""
     for place, element in enumerate(parent):
         _space(element)
         element.text = text = element.text and html.unescape(element.text)
@@ -92,7 +93,10 @@ def _space(parent: Element) -> None:
 
 
 def _lines(row: Element, length: int) -> Iterator[Markup]:
-    """Browsers wrap no formula, so a long one is cut at a relation or sum, but not in a short bracket."""
+    """The parts between which a browser may wrap a formula.
+
+    Browsers wrap no formula, so a long one is cut at a relation or sum, but not in a short bracket.
+    """
     line, previous = Markup(), ""
     outline = "".join(element.text if element.text in ("(", ")") else "." for element in row)
     whole = {place for bracket in _SHORT_BRACKET.finditer(outline) for place in range(*bracket.span())}

@@ -71,6 +71,8 @@ class Series(_Frozen):
 
 
 class Plot(_Frozen):
+    """Curves on one pair of axes."""
+
     kind: Literal["plot"] = "plot"
     title: str
     x_label: str
@@ -81,7 +83,7 @@ class Plot(_Frozen):
 
 
 class HeatMap(_Frozen):
-    """Shares in [0, 1]; None where nothing was measured."""
+    """A grid of shares in [0, 1], with None where nothing was measured."""
 
     kind: Literal["heat-map"] = "heat-map"
     title: str
@@ -97,7 +99,7 @@ class Node(_Frozen):
 
 
 class Arrow(_Frozen):
-    """`source` and `target` are places in the list of nodes."""
+    """An arrow of a diagram. `source` and `target` are places in its list of nodes."""
 
     source: int
     target: int
@@ -232,7 +234,7 @@ class Report(_Frozen):
     @computed_field
     @property
     def verdict(self) -> Verdict:
-        """`skipped` when no check decided anything: such a report never passes."""
+        """The worst verdict that counts, or `skipped` if none does. Such a report never passes."""
         verdicts = {check.verdict for check in self.checks if check.decisive}
         for verdict in ("fail", "inconclusive", "pass"):
             if verdict in verdicts:
@@ -240,6 +242,7 @@ class Report(_Frozen):
         return "skipped"
 
     def exit_code(self, allow_inconclusive: bool = False) -> int:
+        """The exit code of the command: 0 for a pass, 1 for a failure, and 3 if nothing is decided."""
         if self.verdict == "inconclusive" and allow_inconclusive:
             return 0
         return {"pass": 0, "fail": 1}.get(self.verdict, 3)

@@ -1,14 +1,16 @@
 """What every format says about a report: how each result stands, what to fix first, and which links hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from .model import CheckResult, Evidence, Link, Report, Table, Verdict
 from .values import show
 
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 LinkState = Literal["holds", "breaks", "undecided", "not checked"]
 
 _LINKS: tuple[Link, ...] = get_args(Link)
@@ -38,7 +40,7 @@ class Section:
 
     @property
     def state(self) -> LinkState:
-        """An expected failure is excused from the verdict, but it still breaks its link."""
+        """Whether the link holds. An expected failure is excused from the verdict, but breaks its link."""
         verdicts = {check.verdict for check in self.checks if check.required}
         for verdict, state in _STATES.items():
             if verdict in verdicts:
@@ -52,6 +54,14 @@ class Section:
         return ", ".join(kind for kind in get_args(Evidence) if kind in kinds)
 
 
+def grouped_by(key: Callable[[Item], Key], items: Iterable[Item]) -> dict[Key, list[Item]]:
+    """The items that share each key, in the order in which the keys first appear."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def follows_proof(report: Report) -> bool:
     """Whether the report has a map of the proof. If it does not say, one link is too few for a map."""
     links = {check.link for check in report.checks} - {None}
@@ -59,7 +69,7 @@ def follows_proof(report: Report) -> bool:
 
 
 def by_link(report: Report) -> list[Section]:
-    """In the order of the proof. Its five links are always there."""
+    """The results by link, in the order of the proof. Its five links are always there."""
     shown = {check.link for check in report.checks} | set(_PROOF)
     return [
         Section(link, [check for check in report.checks if check.link == link])
@@ -69,21 +79,18 @@ def by_link(report: Report) -> list[Section]:
 
 
 def sections(report: Report) -> list[Section]:
-    """A report with no map of the proof has one section, and says of no link that it holds."""
+    """The sections to show. A report with no map of the proof has one, and says of no link that it holds."""
     return by_link(report) if follows_proof(report) else [Section(None, report.checks)]
 
 
 def cause(check: CheckResult) -> tuple[str, ...]:
-    """Results that agree in this say the same thing, which is said once."""
+    """What a result says. Where several agree in this, it is said once."""
     return check.verdict, about(check), check.summary
 
 
 def distinct(checks: Iterable[CheckResult]) -> list[CheckResult]:
     """The first result of each cause."""
-    causes: dict[tuple[str, ...], CheckResult] = {}
-    for check in checks:
-        causes.setdefault(cause(check), check)
-    return list(causes.values())
+    return [same[0] for same in grouped_by(cause, checks).values()]
 
 
 def to_fix(report: Report) -> list[CheckResult]:
@@ -98,11 +105,12 @@ def answers(report: Report) -> list[CheckResult]:
     def rank(check: CheckResult) -> int:
         return list(_STATES).index(check.verdict)
 
-    cases: dict[tuple[str, str], list[CheckResult]] = {}
-    for pattern in report.lead.checks if report.lead else ():
-        for check in report.checks:
-            if check.verdict != "skipped" and fnmatchcase(check.id, pattern):
-                cases.setdefault((check.id, check.subject), []).append(check)
+    patterns, ran = (
+        report.lead.checks if report.lead else (),
+        [c for c in report.checks if c.verdict != "skipped"],
+    )
+    leading = (check for pattern in patterns for check in ran if fnmatchcase(check.id, pattern))
+    cases = grouped_by(lambda check: (check.id, check.subject), leading)
     worst = (min(group, key=lambda check: (rank(check), not check.plots)) for group in cases.values())
     return distinct(sorted(worst, key=rank))
 
@@ -144,15 +152,18 @@ def qualifier(check: CheckResult) -> str:
 
 
 def standing(check: CheckResult) -> str:
+    """The verdict of a result, with its `qualifier` in brackets."""
     note = qualifier(check)
     return f"{check.verdict} ({note})" if note else check.verdict
 
 
 def about(check: CheckResult) -> str:
+    """What a result is about: its subject, and its instance if it has one."""
     return check.subject if check.instance is None else f"{check.subject} on {check.instance}"
 
 
 def about_all(checks: Sequence[CheckResult]) -> str:
+    """What a group of results is about, in a few words."""
     if len(checks) == 1:
         return about(checks[0])
     subjects = list(dict.fromkeys(check.subject for check in checks))
@@ -191,7 +202,7 @@ def steps_with_obligations(steps: Sequence[str]) -> list[tuple[str, list[str]]]:
 
 
 def tally(checks: Iterable[CheckResult]) -> str:
-    """Such as "1 failed, 12 passed, 7 not required"."""
+    """How many results have each verdict, such as "1 failed, 12 passed, 7 not required"."""
 
     def kind(check: CheckResult) -> str:
         if check.decisive or check.verdict == "skipped":
@@ -203,13 +214,10 @@ def tally(checks: Iterable[CheckResult]) -> str:
 
 
 def likeness(check: CheckResult) -> tuple[str, ...]:
-    """Results that agree in this are shown together."""
+    """What results must have in common to be shown together."""
     return check.id, check.link or "", check.evidence, check.claim, check.source, standing(check)
 
 
 def grouped(checks: Sequence[CheckResult]) -> list[list[CheckResult]]:
     """Results of the same check that stand alike, in the order in which they first appear."""
-    groups: dict[tuple[str, ...], list[CheckResult]] = {}
-    for check in checks:
-        groups.setdefault(likeness(check), []).append(check)
-    return list(groups.values())
+    return list(grouped_by(likeness, checks).values())

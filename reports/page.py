@@ -4,9 +4,10 @@ import math
 import re
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from . import outline, values
@@ -19,7 +20,7 @@ from .model import CheckResult, Report
 from .notation import notation
 from .text import printable
 
-_FONT = Path(__file__).with_name("font") / "mathematics.woff"
+_FOLDER = Path(__file__).parent
 _LINK_QUESTIONS = {
     "basics": "Does the agent run, and keep to its interface?",
     "update": "Is each update the one that the rule prescribes?",
@@ -48,14 +49,10 @@ class _Page:
         self.table_widths: set[int] = set()
         groups = outline.grouped(report.checks)
         self._anchors = {outline.likeness(group[0]): f"check-{n}" for n, group in enumerate(groups, 1)}
-        self._alike: dict[tuple[str, ...], list[CheckResult]] = {}
-        for section in outline.sections(report):
-            for check in section.checks:
-                self._alike.setdefault(outline.cause(check), []).append(check)
+        in_order = (check for section in outline.sections(report) for check in section.checks)
+        self._alike = outline.grouped_by(outline.cause, in_order)
         # One plot may stand in several places, and its ids may not. Each place takes the next drawing.
-        self._drawings: dict[int, list[Figure]] = {}
-        for figure in figures:
-            self._drawings.setdefault(id(figure.plot), []).append(figure)
+        self._drawings = outline.grouped_by(lambda figure: id(figure.plot), figures)
 
     def anchor(self, check: CheckResult) -> str:
         return self._anchors[outline.likeness(check)]
@@ -67,7 +64,7 @@ class _Page:
         return any(check is answer for answer in self.answers)
 
     def is_narrow(self, answer: CheckResult) -> bool:
-        """Answers that each have one plot stand side by side, and leave their tables to their rows."""
+        """Whether an answer stands beside others, as those with one plot each do. Its row has its tables."""
         drawn = sum(bool(other.plots) for other in self.answers)
         return drawn > 1 and len(answer.plots) == 1 and not answer.witness
 
@@ -82,7 +79,7 @@ class _Page:
         return first if check.verdict != "pass" and first.id != check.id else None
 
     def is_open(self, group: Sequence[CheckResult]) -> bool:
-        """A problem is unfolded, unless it is explained elsewhere."""
+        """Whether a row starts unfolded, which it does for a problem that is not explained elsewhere."""
         return any(
             c.decisive and c.verdict != "pass" and not self.leads(c) and not self.explained_by(c)
             for c in group
@@ -97,30 +94,13 @@ class _Page:
 
 def to_html(report: Report, figures: Sequence[Figure], embedded: bool = False, alone: bool = False) -> str:
     """The page. If `embedded`, a part of another page that links to no file; if `alone`, its checks only."""
-    environment = Environment(
-        loader=FunctionLoader(_source),
-        autoescape=True,
-        finalize=_visible,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(
+    kinds, css = {check.evidence for check in report.checks}, (_FOLDER / "page.css").read_text("utf-8")
+    return _template().render(
         report=report,
         embedded=embedded,
         alone=alone,
-        outline=outline,
-        values=values,
         page=_Page(report, figures),
-        typeset=lambda text, about: typeset(prose(text, about)),
-        latex=_latex,
-        maths_font=lambda: b64encode(_FONT.read_bytes()).decode(),
-        lines=lambda text: escape(printable(text.rstrip(), lines=True)),
-    )
-    environment.filters.update(label=label, whole=whole_numbers, percent=values.percent)
-    kinds = {check.evidence for check in report.checks}
-    return environment.get_template("page.jinja").render(
-        css=Markup(_scoped(_source("page.css")) if embedded else _source("page.css")),
+        css=Markup(_scoped(css) if embedded else css),
         headline=headline(report),
         caveats=caveats(report),
         notation=[(typeset(symbol), typeset(meaning)) for symbol, meaning in notation(report)],
@@ -129,13 +109,31 @@ def to_html(report: Report, figures: Sequence[Figure], embedded: bool = False, a
     )
 
 
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        outline=outline,
+        values=values,
+        typeset=lambda text, about: typeset(prose(text, about)),
+        latex=_latex,
+        maths_font=lambda: b64encode((_FOLDER / "font" / "mathematics.woff").read_bytes()).decode(),
+        lines=lambda text: escape(printable(text.rstrip(), lines=True)),
+    )
+    environment.filters.update(label=label, whole=whole_numbers, percent=values.percent)
+    return environment.get_template("page.jinja")
+
+
 def _scoped(css: str) -> str:
     """The style sheet for nesting inside one element's rule, where that element stands for the whole page."""
     return re.sub(r"(?m)^\s*(:root|html|body) \{", "& {", re.sub(r"@page \{.*?\}", "", css))
-
-
-def _source(name: str) -> str:
-    return Path(__file__).with_name(name).read_text("utf-8")
 
 
 def _visible(value: object) -> object:

@@ -52,13 +52,13 @@ _UNDATED = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(("Date", "Creato
 
 
 def save_plot(plot: Picture, *paths: Path) -> None:
-    """Each path's suffix gives its format. The title is left to the caption in the paper."""
+    """Writes the plot to each path, in the format of its suffix. The title is left to a paper's caption."""
     for path, content in zip(paths, render(plot, *(path.suffix[1:] for path in paths)), strict=True):
         path.write_bytes(content)
 
 
 def render(plot: Picture, *formats: str) -> list[bytes]:
-    """The same bytes every time, whatever the user's matplotlibrc says."""
+    """The plot in each format. The bytes are the same every time, whatever the user's matplotlibrc says."""
     with _figure(plot) as figure:
         # Measured once for all the formats: laying out costs as much as drawing.
         bounds = figure.get_tightbbox().padded(0.06)
@@ -123,7 +123,7 @@ def _placed(plot: Plot, series: Series) -> NDArray[np.bool_]:
 
 
 def _draw_series(axes: Axes, plot: Plot, series: Series, number: int) -> Artist:
-    """Curves differ in their markers or dashes as well as in colour."""
+    """Draws one curve, which differs from the others in its markers or dashes as well as in colour."""
     placed = _placed(plot, series)
     x, y, lower, upper = (
         np.where(placed, _drawable(values or [], len(placed), log), np.nan)
@@ -155,7 +155,10 @@ def _draw_series(axes: Axes, plot: Plot, series: Series, number: int) -> Artist:
 
 
 def _marked(placed: NDArray[np.bool_], number: int, lines: int) -> list[int]:
-    """Markers on a fitted line look like data, so a line has them only among many, or at lone points."""
+    """The points of a line that get markers: a few if there are many lines, and otherwise lone points.
+
+    Markers on a fitted line would look like data.
+    """
     if lines > 2:
         indices = np.flatnonzero(placed)
         step = max(1, len(indices) // 6)
@@ -165,7 +168,7 @@ def _marked(placed: NDArray[np.bool_], number: int, lines: int) -> list[int]:
 
 
 def _tick(axis: Axis, log: bool) -> None:
-    """At least two labelled ticks over any range, and no minor ones, which are slow to draw."""
+    """Gives the axis at least two labelled ticks, and no minor ones, which are slow to draw."""
     if not log:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
         return
@@ -191,7 +194,7 @@ def _power(value: float) -> str:
 
 
 def _legend(axes: Axes, entries: list[tuple[str, Artist]]) -> None:
-    """Under the axes, where it hides no data."""
+    """Puts the legend under the axes, where it hides no data."""
     if not entries:
         return
     labels = [fitted(label, 52) for label, _ in entries[:_MOST_IN_LEGEND]]
@@ -212,7 +215,7 @@ def _legend(axes: Axes, entries: list[tuple[str, Artist]]) -> None:
 
 
 def _draw_heat_map(axes: Axes, plot: HeatMap) -> None:
-    """Each cell has its number, and its shade only repeats it."""
+    """Draws each cell with its number. The shade only repeats that."""
     rows, columns = max(len(plot.rows), 1), max(len(plot.columns), 1)
     shares = np.full((rows, columns), np.nan)
     for i, row in enumerate(plot.values[:rows]):

@@ -1,6 +1,5 @@
 """A report in the terminal. The verdict comes last, where the eye lands when the command ends."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +56,7 @@ class _Layout:
 
 
 def print_report(report: Report, page: Path | None = None, verbose: bool = False) -> None:
-    """`page` is where the full report can be read. Unless `verbose`, a pass is cut to fit one screen."""
+    """Prints the report, and names the `page` that has it all. Unless `verbose`, a pass fits a screen."""
     passed = report.verdict == "pass"
     # A long list of checks gives no summaries, so the answers follow it.
     after = _answers(report) if passed and not _layout(report).spells_out else ()
@@ -67,11 +66,11 @@ def print_report(report: Report, page: Path | None = None, verbose: bool = False
         for body in ([*links, *_answers(report)], [*links, *figures], figures or links):
             if text.count("\n") > _SCREEN_LINES:
                 text = _rendered(_report(report, page, body, cut=True))
-    _write(text)
+    print(text, end="", flush=True)
 
 
 def print_table(table: Table) -> None:
-    _write(_rendered([TerminalTable(table, len(table.rows))]))
+    print(_rendered([TerminalTable(table, len(table.rows))]), end="", flush=True)
 
 
 def _rendered(parts: Iterable[RenderableType]) -> str:
@@ -81,11 +80,6 @@ def _rendered(parts: Iterable[RenderableType]) -> str:
             console.print(part, soft_wrap=isinstance(part, _Line))
     text = "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
     return text.encode(console.encoding, "backslashreplace").decode(console.encoding)
-
-
-def _write(text: str) -> None:
-    sys.stdout.write(text)
-    sys.stdout.flush()
 
 
 def _indented(text: Text, by: int) -> Padding:
@@ -189,7 +183,7 @@ def _group(
 
 
 def _remarks(check: CheckResult, spell_out: bool) -> Iterator[str]:
-    """A result that keeps the report from passing is explained further down."""
+    """What is said under a result's row. One that keeps the report from passing is explained further down."""
     if check.expected_failure is not None:
         yield f"Expected to fail: {check.expected_failure}"
     if spell_out if check.verdict == "pass" else not check.decisive:
@@ -197,7 +191,7 @@ def _remarks(check: CheckResult, spell_out: bool) -> Iterator[str]:
 
 
 def _problems(problems: Sequence[CheckResult]) -> Iterator[RenderableType]:
-    """One case of each check, so that a check that fails everywhere does not hide the next."""
+    """What to fix first. It gives one case of each check, so that no check hides the next."""
     groups = grouped(problems)
     if groups:
         yield Text("\nWhat to fix first", "bold")

@@ -18,11 +18,12 @@ _GAP = 2
 
 
 def safe_text(text: str, style: str = "") -> Text:
+    """A user's text for rich, with nothing in it that could steer a terminal."""
     return Text(shorten(printable(text), 2000), style, overflow="fold")
 
 
 class TerminalTable:
-    """Where its columns do not fit side by side, each row is a paragraph of labelled values."""
+    """A table for rich. Where its columns do not fit side by side, each row is a paragraph of values."""
 
     def __init__(self, table: Table, most_rows: int) -> None:
         self._table, self._most_rows = table, most_rows
@@ -56,7 +57,10 @@ def _padded(cell: Text, column: int) -> Padding:
 
 
 def _widths(columns: Sequence[Sequence[Text]], room: int) -> list[int] | None:
-    """Each column gets its longest word. What is left goes to whole cells, and then to whole headings."""
+    """The width of each column, or None if they do not fit in `room`.
+
+    Each column gets its longest word. What is left goes to whole cells, and then to whole headings.
+    """
     widths = [max([1, *(word.cell_len for cell in column for word in cell.split(" "))]) for column in columns]
     room -= sum(widths) + _GAP * (len(widths) - 1)
     if room < 0:

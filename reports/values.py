@@ -11,6 +11,7 @@ from .text import printable
 
 
 def show(value: JsonValue, digits: int = 4) -> str:
+    """A value as text, with its floats rounded to `digits` significant digits."""
     match value:
         case None:
             return "–"
@@ -29,11 +30,12 @@ def show(value: JsonValue, digits: int = 4) -> str:
 
 
 def show_exactly(value: JsonValue) -> str:
-    """For a witness, whose two sides may differ only in a late digit."""
+    """A value with twelve digits, since the two sides of a witness may differ only in a late one."""
     return show(value, digits=12)
 
 
 def assignments(values: Mapping[str, JsonValue], digits: int = 12) -> str:
+    """The values as a list, such as "H = 1, t = 4"."""
     return ", ".join(f"{printable(name)} = {show(value, digits)}" for name, value in values.items())
 
 
@@ -54,7 +56,7 @@ def least_width(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
 
 
 def percent(share: float | None) -> str:
-    """Only a share that is exactly none or all reads 0% or 100%."""
+    """A share as a percentage. Only one that is exactly none or all reads 0% or 100%."""
     if share is None or not math.isfinite(share):
         return "–"
     if 0 < share < 0.01:

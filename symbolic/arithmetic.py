@@ -13,7 +13,7 @@ _MAX_NUMBER_IN_EXPONENT = 1000
 
 
 class Refused(Exception):
-    """The parser adds the place."""
+    """An operation that a formula may not use. The parser adds the place to the message."""
 
 
 def number(text: str) -> Expr:
@@ -47,7 +47,7 @@ def _checked(result: Expr) -> Expr:
 
 
 def _vanishes(value: Expr) -> bool:
-    """Also true of a 0 in disguise, such as log(6) - log(2) - log(3), of which no digit can be computed."""
+    """Whether a number is 0, even in a disguise such as log(6) - log(2) - log(3)."""
     try:
         return float(value.evalf(strict=True, maxn=4 * MAX_DIGITS)) == 0
     except PrecisionExhausted:
@@ -56,7 +56,10 @@ def _vanishes(value: Expr) -> bool:
 
 @dataclass
 class Arithmetic:
-    """Notes what must hold for each operation to be defined, since sympy cancels such things away."""
+    """The operations of a formula, with a record of what must hold for each to be defined.
+
+    The record is needed because sympy cancels such conditions away, as in t/t.
+    """
 
     nonzero: list[Expr] = field(default_factory=list)
     nonnegative: list[Expr] = field(default_factory=list)

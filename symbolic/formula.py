@@ -11,6 +11,8 @@ group   = atom, of which LaTeX takes only the first character unless it is in br
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import sympy
 from sympy import Expr
@@ -32,7 +34,7 @@ _FRACTION_IN_EXPONENT = re.compile(r"(\^\s*[-−–]?[0-9]+|\*\*\s*[-−–]?1)/
 
 
 def symbol(name: str) -> sympy.Symbol:
-    """The one symbol for a name: sympy tells symbols apart by their assumptions too."""
+    """The one symbol for a name. sympy takes symbols with other assumptions for different ones."""
     if name in _POSITIVE:
         return sympy.Symbol(name, positive=True)
     if name in _NONNEGATIVE:
@@ -42,7 +44,7 @@ def symbol(name: str) -> sympy.Symbol:
 
 @dataclass(frozen=True)
 class Formula:
-    """`names` are those typed and not yet given a value, even if they cancel in `expr`.
+    """A parsed formula. `names` are those typed and not yet given a value, even if they cancel.
 
     The formula as typed is defined only where each of `nonzero` and `nonnegative` is so.
     """
@@ -58,12 +60,21 @@ class Formula:
         """The formula with values in place of names, under the same limits as if they had been typed."""
         given = {name: sympy.sympify(value, strict=True) for name, value in values.items()}
         bound = {name: value.subs({symbol(n): v for n, v in given.items()}) for name, value in self.values}
-        return _Parser(self.text, self.names | bound.keys(), given | bound).formula()
+        return _parsed(self.text, self.names.union(bound), tuple((given | bound).items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A formula travels to a worker as its text. Unpickling a min would have sympy compare its parts."""
+        return _parsed, (self.text, self.names.union(dict(self.values)), self.values)
 
 
 def parse_formula(text: str, names: Collection[str]) -> Formula:
     """Parse `text`, which may use `names`."""
-    return _Parser(text.strip(), names, {}).formula()
+    return _parsed(text.strip(), frozenset(names), ())
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str, names: frozenset[str], values: tuple[tuple[str, Expr], ...]) -> Formula:
+    return _Parser(text, names, dict(values)).formula()
 
 
 class _Parser:
@@ -131,7 +142,7 @@ class _Parser:
         return self.next.text in ("*", "/", *_STARTS_FACTOR) or self.next.kind in ("name", "number")
 
     def check_implicit_product(self, first: int, divided: bool) -> None:
-        """2H is 2*H, but people disagree on what 1/2H, √2t and t^2H mean."""
+        """Refuses a product without a sign that people read in two ways, as in 1/2H, √2t and t^2H."""
         if self.next.kind == "number":
             raise self.error(self.next, "An operator is missing before this number.")
         last = self.tokens[self.at - 1]
@@ -201,11 +212,12 @@ class _Parser:
         return value
 
     def is_product_of_letters(self, name: str) -> bool:
-        """In LaTeX, SAT is S A T."""
+        """Whether an unknown name is a product of known letters, as SAT is in LaTeX."""
         known = name in self.allowed or name.lower() in FUNCTIONS
         return not known and all(letter in self.allowed for letter in name)
 
     def split_off_character(self) -> None:
+        """Makes the first character of the next token a token of its own."""
         token = self.next
         if token.kind in ("name", "number") and self.text.startswith(token.text, token.place):
             first = Token(token.kind, token.text[0], token.place)

@@ -27,15 +27,15 @@ _Power = tuple[Any, Any]
 
 
 class UserSymbol(sympy.Symbol):
-    """A symbol that the user named. It is always set as the `constants` of `latex` are."""
+    """A symbol that the user named. `latex` always sets it without serifs, as it does a constant."""
 
     __slots__ = ()
 
 
 def latex(expr: Any, constants: Collection[str] = (), stacked: bool = False) -> str:
-    """`constants` are set without serifs, so that none is taken for a proof's symbol of the same name.
+    """The expression as LaTeX. With `stacked`, fractions are built up and brackets grow.
 
-    With `stacked`, fractions are built up and brackets grow.
+    `constants` are set without serifs, so that none is taken for a proof's symbol of the same name.
     """
     return _written(sympy.sympify(expr), frozenset(constants), stacked)
 
@@ -52,6 +52,11 @@ def in_full(number: Any) -> str:
 
 @dataclass(frozen=True)
 class _Writer:
+    """The printer behind `latex`.
+
+    It is not sympy's, whose output changes between releases, because `recheck` compares the wording.
+    """
+
     constants: Collection[str]
     stacked: bool
 
@@ -82,7 +87,7 @@ class _Writer:
         return rf"\left({text}\right)" if self.stacked and r"\frac" in text else f"({text})"
 
     def _product(self, expr: Any) -> str:
-        """All square roots are gathered under one."""
+        """A product or a power, with all its square roots gathered under one."""
         number, rest = expr.as_coeff_Mul()
         factors = [] if rest == 1 else sorted(sympy.Mul.make_args(rest), key=_place)
         powers: list[Any] = [factor.args if factor.is_Pow else (factor, sympy.S.One) for factor in factors]
@@ -131,12 +136,13 @@ class _Writer:
 
 
 def _juxtaposed(factors: Sequence[str]) -> str:
-    """TeX ignores spaces, so without a dot 3 times 2^t would be set as 32^t."""
+    """The factors side by side. A dot precedes a digit, or 3 times 2^t would be set as 32^t."""
     first, *rest = factors or ["1"]
     return " ".join([first, *(rf"\cdot {text}" if text[0].isdigit() else text for text in rest)])
 
 
 def _place(factor: Any) -> tuple[int, str]:
+    """The key that sorts factors: numbers, then symbols in the papers' order, then the rest."""
     base = factor.base if factor.is_Pow else factor
     if factor.is_number:
         return -2, str(base)
@@ -155,7 +161,7 @@ def _decimal(number: Any) -> str | None:
 
 
 def _cut(number: str) -> str:
-    """Such as 1.4142... for the float nearest to the root of 2."""
+    """A decimal with all the digits of a float, shortened as in 1.4142... Others stay as they are."""
     whole, point, places = number.partition(".")
     digits = len((whole + places).lstrip("-0"))
     if not point or digits < _FLOAT_DIGITS:

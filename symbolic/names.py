@@ -6,5 +6,5 @@ _VARIABLES = ("t", "H", "S", "A", "T", "p", "iota", "h", "gamma", "variance", "m
 
 
 def can_name_constant(name: str) -> bool:
-    """A constant named sqrt would turn sqrt(t) into a product."""
+    """Whether the name is free for a constant. One named sqrt would turn sqrt(t) into a product."""
     return name.isascii() and name.isidentifier() and name not in (*_VARIABLES, *FUNCTIONS)

@@ -8,7 +8,7 @@ _ELSEWHERE = dict.fromkeys(("n", "k", "n_t", "count", "visits"), "t") | {"delta"
 
 
 def suggestion(name: str, allowed: Collection[str], functions: Collection[str], called: bool) -> str:
-    """`called` says that a bracket follows the name, as one follows a function."""
+    """A sentence of advice on an unknown name. With `called`, a bracket follows the name."""
     if all(letter in allowed for letter in name):
         return f"Did you mean {'*'.join(name)}?"
     if name == "frac":

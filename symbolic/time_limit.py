@@ -12,7 +12,7 @@ _AGAIN_AFTER = 0.2
 
 
 class _Expired(BaseException):
-    """Not an Exception, so that no `except Exception` inside sympy swallows it."""
+    """Stops the work. It is no Exception, so that no `except Exception` inside sympy swallows it."""
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:

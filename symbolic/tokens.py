@@ -35,6 +35,8 @@ _DIGITS = str.maketrans("⁻−⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789")
 
 @dataclass(frozen=True)
 class Token:
+    """One piece of a formula. `place` is the index of its first character in the text."""
+
     kind: Literal["number", "name", "operator", "end"]
     text: str
     place: int

@@ -17,4 +17,5 @@ class _Printer(StrPrinter):
 
 
 def written(expr: Any) -> str:
+    """The expression as the text of a formula."""
     return _Printer().doprint(expr)

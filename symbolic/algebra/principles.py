@@ -8,7 +8,7 @@ j = sympy.Symbol("j", nonnegative=True)
 
 
 def root_at_most(purpose: str, factor: Term, radicand: Term, bound: Term, where: Where) -> list[Obligation]:
-    """factor * sqrt(radicand) <= bound. Squaring is legitimate because the bound is not negative."""
+    """The obligations for factor * sqrt(radicand) <= bound, which may be squared as bound >= 0."""
     return [
         Obligation(f"{purpose}, the root is defined", radicand, ">=", 0, where),
         Obligation(f"{purpose}, the larger side is not negative", bound, ">=", 0, where),
@@ -19,7 +19,7 @@ def root_at_most(purpose: str, factor: Term, radicand: Term, bound: Term, where:
 def series_sums_to(
     total: Term, first: Term, ratio: Term, multiplier: Term, decay: tuple[Term, Term], where: Where
 ) -> list[Obligation]:
-    """The terms x_0 = first, x_(j+1) = ratio_j x_j add up to `total`.
+    """The obligations under which the terms x_0 = first, x_(j+1) = ratio_j x_j add up to `total`.
 
     With R = multiplier, x_j = R_j x_j - R_(j+1) x_(j+1) telescopes. With (c, d) = decay, each step shrinks
     the remainder R_j x_j by a factor of at most 1 - c/(d+j), so it vanishes as the harmonic series diverges.
@@ -38,7 +38,7 @@ def series_sums_to(
 
 
 def convex_from_zero(function: Term, z: sympy.Symbol) -> list[Obligation]:
-    """function(z) >= 0 for z >= 0, by the mean value theorem applied twice."""
+    """The obligations for function(z) >= 0 at all z >= 0, by the mean value theorem applied twice."""
     slope = function.diff(z)
     arguments = sorted((logarithm.args[0] for logarithm in function.atoms(sympy.log)), key=str)
     return [
@@ -61,7 +61,7 @@ def logarithms(expression: Term) -> Term:
 
 
 def equal_products(purpose: str, left: Term, right: Term) -> Obligation:
-    """Two products of real powers of positive quantities are equal if their logarithms are."""
+    """The obligation that two products of powers of positive quantities have the same logarithm."""
     if not (left.is_positive and right.is_positive):
         raise ValueError(f"{purpose}: both sides must be products of positive quantities.")
     return Obligation(

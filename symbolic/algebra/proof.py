@@ -21,7 +21,7 @@ x, y = sympy.symbols("x y", nonnegative=True)
 
 @dataclass(frozen=True)
 class Obligation:
-    """`left relation right`, at every point of the domain."""
+    """The claim that `left relation right` holds at every point of the domain."""
 
     purpose: str
     left: Term
@@ -32,9 +32,9 @@ class Obligation:
 
 @dataclass(frozen=True)
 class Proof:
-    """`argument` says why the obligations give the statement. It rests on `trusted` and is not checked.
+    """A statement, with the obligations from which it follows by `argument`.
 
-    Their mathematics is LaTeX between dollar signs.
+    The argument rests on what is `trusted`, and is not checked. Mathematics is LaTeX between dollar signs.
     """
 
     statement: str
@@ -55,7 +55,7 @@ _SHOWN = {
 
 
 def shown(term: Term) -> str:
-    """As LaTeX, in the notation of the claims."""
+    """The term as LaTeX, in the notation of the claims."""
 
     def name(text: str) -> str:
         if text not in _SHOWN and text.startswith("ln("):

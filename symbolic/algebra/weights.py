@@ -25,6 +25,7 @@ _HARMONIC = "induction and the divergence of the harmonic series"
 
 
 def closed_form(weight: Term = WEIGHT) -> Proof:
+    """The weights (4.2) as a ratio of gamma functions."""
     at_start = sympy.expand_func(weight.subs(t, i))
     ratio = sympy.expand_func(weight.subs(t, t + 1) / weight)
     return Proof(
@@ -112,7 +113,7 @@ def sum_squares(bound: Term = 2 * H / t) -> Proof:
 
 
 def blow_up(factor: Term = 1) -> Proof:
-    """What H stages cost when each multiplies the error by the column sum."""
+    """The bound e on what H stages cost when each multiplies the error by the column sum."""
     log: Term = sympy.log
     function = z - log(1 + z) - z * log(sympy.cancel(sympy.sympify(factor).subs(H, 1 / z)))
     return Proof(
@@ -125,7 +126,7 @@ def blow_up(factor: Term = 1) -> Proof:
 
 
 def sharp_blow_up(factor: Term = KAPPA) -> Proof:
-    """There is room under e for the best constant of Lemma 4.1(a)."""
+    """The same bound, which still holds with the best constant of Lemma 4.1(a) as a factor."""
     return blow_up(factor)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import sympy
@@ -34,12 +33,17 @@ HORIZONS: Mapping[Horizons, Range] = {
 
 
 class Stored(BaseModel):
+    """A part of a certificate. It cannot be changed, and refuses fields that it does not know."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 @dataclass(frozen=True)
 class Derivation:
-    """`conclusion` follows from the `obligations`, for the `reason` given. Formulas are LaTeX, in $...$."""
+    """What an argument shows: `conclusion` follows from the `obligations`, for the `reason` given.
+
+    Both texts hold their formulas as LaTeX between dollar signs. A refutation has a `witness`.
+    """
 
     conclusion: str
     reason: str
@@ -48,29 +52,30 @@ class Derivation:
 
 
 class Argument(Stored):
-    """`splits` has an entry for each obligation that the kernel cannot settle in one piece."""
+    """One step of a certificate. Each kind has a `rule` that names it, and a method `derive`.
+
+    `splits` has an entry for each obligation that the kernel cannot settle in one piece.
+    """
 
     splits: dict[Text, Cuts] = {}
 
 
 def parse_with(text: str, names: Sequence[str], constants: Mapping[str, Any]) -> Formula:
     """A formula in `names`, with each constant in place: the text of a fraction, or an expression."""
-    return _parsed(text, tuple(names), tuple(constants.items()))
-
-
-@lru_cache(maxsize=1024)
-def _parsed(text: str, names: tuple[str, ...], constants: tuple[tuple[str, Any], ...]) -> Formula:
-    values = {name: sympy.Rational(value) if isinstance(value, str) else value for name, value in constants}
+    values = {
+        name: sympy.Rational(value) if isinstance(value, str) else value for name, value in constants.items()
+    }
     return parse_formula(text, (*names, *values)).substitute(values)
 
 
 def require(condition: Any, problem: str) -> None:
+    """Rejects the certificate, with `problem` as the reason, unless the condition holds."""
     if not condition:
         raise Rejected(problem)
 
 
 def require_algebraic(formula: Formula) -> None:
-    """Such a formula grows no faster than a polynomial."""
+    """Rejects a formula that may grow faster than every polynomial."""
     powers = formula.expr.atoms(sympy.Pow)
     algebraic = not formula.expr.has(sympy.exp) and all(power.exp.is_Rational for power in powers)
     require(algebraic, f"{formula.text} may grow faster than any polynomial")

@@ -19,7 +19,7 @@ from .symbols import A, H, K, Lambda, S, T, gamma, gap, h, iota, log, p, t, vari
 
 @dataclass(frozen=True)
 class ByStage:
-    """`fixed` + `per_step` (H - h), where H - h steps remain."""
+    """A quantity that is `fixed` + `per_step` (H - h) at stage h, where H - h steps remain."""
 
     fixed: Any
     per_step: Any
@@ -32,7 +32,7 @@ class ByStage:
 
 
 class Ceilings(Argument):
-    """b_t <= `width`/sqrt(t) + `lower_order`/t, and Q starts at `initial` or less.
+    """The upper bounds b_t <= `width`/sqrt(t) + `lower_order`/t, and `initial` on the first Q.
 
     Each is a pair of formulas: a fixed part, and a part for each step that remains. iota is at most
     `log_multiple` times one more than the logarithm of all sizes.
@@ -55,7 +55,7 @@ class Ceilings(Argument):
 
     @staticmethod
     def log_sign(learner: Learner, multiple: str) -> Sign:
-        """iota is of the order of a logarithm, even at the last visit."""
+        """The sign that says that iota is of the order of a logarithm, even at the last visit."""
         sizes = S * A * T / p
         if learner.discounted:
             sizes *= (H if learner.horizon_in_gamma == H else 1) / (1 - gamma)
@@ -148,7 +148,7 @@ class Regret(Argument):
         return Ceilings(width=(self.width, "0"), initial=(self.initial, "0"), log_multiple=self.log_multiple)
 
     def bound(self, averaging: str, k: Any) -> str:
-        """The bound that it stated. That of the `ceilings` is below it, in the last term."""
+        """The bound that release 0.1.0 stated. That of the `ceilings` has a smaller last term."""
         spread = "H" if k <= 1 else f"exp({k - 1})*H/({k})"
         return (
             f"H/({k})*((1 + ({k})/H)^H - 1)*(S*A*({self.initial}) + 4*({averaging})*({self.width})"

@@ -44,7 +44,9 @@ Step = Proof | Refutation | AboutRule | Claim | BelowLowerBound | LowerOrder
 
 
 class Certificate(Stored):
-    """`splits` are those of the proof that the rate is valid, which all but `OutOfRange` begin with.
+    """A proof or a refutation of one check, as the formulas that it is about and a list of arguments.
+
+    `splits` are those of the proof that the rate is valid, which all but `OutOfRange` begin with.
 
     A rate that uses the discount can be refuted at one value of it, `gamma`. The parameters of `family`
     stay symbols, unless `constants` has a value for them, at which the whole family is then refuted.
@@ -73,7 +75,7 @@ class Certificate(Stored):
         return parse_rate(self.rate, self.values, self.gamma)
 
     def stored(self) -> dict[str, Any]:
-        """As JSON, without the fields that have their default values."""
+        """The certificate as JSON values, without the fields that have their defaults."""
         fields = self.model_dump(mode="json", exclude_defaults=True)
         arguments = [
             {"rule": step.rule, **rest}
@@ -83,4 +85,5 @@ class Certificate(Stored):
 
 
 def parse_rate(text: str, constants: Mapping[str, Any], gamma: str | None = None) -> Formula:
+    """A rate in t and H, with its constants in place, and with the discount `gamma` if that is given."""
     return parse_with(text, ("t", "H"), {**constants, **({} if gamma is None else {"gamma": gamma})})

@@ -1,4 +1,4 @@
-"""Judges a regret bound that a user states: it follows from a proved one, or the lower bound refutes it.
+"""Decides whether a regret bound that a user states follows from a proved one.
 
 The claim is that the regret is at most the bound, with probability at least 1 - p and for all sizes. In it,
 iota is log(SAT/p), and a name C that has no value stands for some constant.
@@ -41,6 +41,7 @@ def parse_claim(text: str, constants: Mapping[str, Any]) -> Formula:
 
 
 def shown(claim: Any) -> str:
+    """A stated bound as LaTeX, with iota in place of log(SAT/p)."""
     return latex(put(claim, {_LOGS[2]: iota}))
 
 

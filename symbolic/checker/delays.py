@@ -24,7 +24,10 @@ _BEYOND = sympy.Symbol("beyond", nonnegative=True)
 
 
 class _Delay(Argument):
-    """The column is at most 1 + `excess`/H. Each term is at least 1 + 1/`patience` times the one before."""
+    """What the two arguments share: a bound on the columns, and one on how fast the terms grow.
+
+    A column is at most 1 + `excess`/H. Each term is at least 1 + 1/`patience` times the one before.
+    """
 
     excess: Fraction
     patience: Text | None = None
@@ -42,14 +45,17 @@ class _Delay(Argument):
         return [at_least("patience", y, 1), at_least("growth", step, least)]
 
     def _switches(self, learner: Learner, dense: Any = 0) -> Any:
-        """An entry passes at most 1 + (y + 1) log(1 + n) terms in n visits, and that is concave in n."""
+        """A bound on the changes of the policy, or None if the terms are not shown to grow.
+
+        An entry passes at most 1 + (y + 1) log(1 + n) terms in n visits, and that is concave in n.
+        """
         if self.patience is None:
             return None
         y: Any = size_formula(learner, self.patience).expr
         return H * S * A * (dense + 1 + (y + 1) * log(1 + T / (H * S * A)))
 
     def _signs(self, learner: Learner, conditions: list[Condition], *texts: str | None) -> list[Sign]:
-        """The formulas are defined and the conditions hold, at every real t that a term can be."""
+        """The signs that say that, at every real term, the formulas are defined and the conditions hold."""
         schedule = learner.plan
         require(sympy.Rational(self.excess) > 0, "the column's excess must be positive")
         own = {

@@ -106,6 +106,8 @@ class Schedule:
 
 
 def parse_schedule(stored: StoredSchedule, constants: Mapping[str, Any]) -> Schedule:
+    """Parses the formulas of a schedule, which may grow at most like polynomials."""
+
     def parsed(text: str, *names: str) -> Formula:
         formula = parse_with(text, ("H", "S", "A", *names), constants)
         require_algebraic(formula)

@@ -30,7 +30,7 @@ class Unsupported(Exception):
 
 
 def enclose(expr: Any, ranges: Mapping[sympy.Symbol, Interval]) -> Interval:
-    """Holds the value of `expr` at every point of `ranges` at which it is defined."""
+    """An interval that holds the value of `expr` at every point of `ranges` at which it is defined."""
     if expr.is_Symbol:
         return ranges[expr]
     if expr.is_Rational:
@@ -74,12 +74,13 @@ def clamp(value: Interval, least: Any, most: Any) -> Interval:
 
 
 def root(value: Interval, degree: int) -> Interval:
+    """An interval that holds the roots of this degree of all values in `value` that are not negative."""
     value = clamp(value, 0, iv.inf)
     return iv.sqrt(value) if degree == 2 else _exp(_log(value) / degree)
 
 
 def _exp(value: Interval) -> Interval:
-    """Widened far from 0, where an exact exponent alone would fill the memory."""
+    """Encloses exp. Far from 0 it is widened, since an exact exponent alone would fill the memory."""
     low = -iv.inf if value.a < -_LARGEST_EXPONENT else min(value.a, iv.mpf(_LARGEST_EXPONENT))
     high = iv.inf if value.b > _LARGEST_EXPONENT else max(value.b, iv.mpf(-_LARGEST_EXPONENT))
     low = iv.mpf(0) if low == -iv.inf else _at(flint.arb.exp, low).a
@@ -89,7 +90,7 @@ def _exp(value: Interval) -> Interval:
 
 
 def _log(value: Interval) -> Interval:
-    """For a value that is not negative."""
+    """Encloses the logarithm of a value that is not negative."""
     low, high = (
         -iv.inf if end == 0 else end if end == iv.inf else _at(flint.arb.log, end)
         for end in (value.a, value.b)

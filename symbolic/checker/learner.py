@@ -134,7 +134,7 @@ class Learner:
 
     @cached_property
     def branches(self) -> dict[Branch, Any]:
-        """The width is the least of these. Each is named for the bound on the noise that it has to reach."""
+        """The parts of which the width is the least, each named for the bound on the noise that it meets."""
         factors = sympy.Mul.make_args(self.width)
         least = next((factor for factor in factors if isinstance(factor, sympy.Min)), None)
         scale: Any = sympy.Mul(*(factor for factor in factors if factor is not least))
@@ -155,7 +155,7 @@ class Learner:
 
     @property
     def horizon_in_gamma(self) -> Any:
-        """H itself, unless it is a formula in gamma alone that the kernel can read."""
+        """The formula for H, if it is one in gamma alone that the kernel can read, and otherwise H."""
         known = self.horizon and self.horizon.names <= {"gamma"} and not self.horizon.expr.has(sympy.log)
         return self.horizon.expr if self.horizon and known else H
 
@@ -167,6 +167,7 @@ class Learner:
         return put(expr, {H: h + n}) if expr.has(h) else expr
 
     def box(self, least_iota: Any) -> Box:
+        """The range of every variable, where iota is at least `least_iota`."""
         real = Range(0, integer=False, open=True)
         return {
             **{t: Range(1), H: Range(1, integer=not self.discounted), h: Range(0), n: Range(1)},
@@ -178,7 +179,7 @@ class Learner:
     def signs(
         self, least_iota: Any, formulas: Mapping[str, Formula], conditions: Sequence[Condition]
     ) -> list[Sign]:
-        """At every visit, stage and size the formulas are defined and the conditions hold."""
+        """The signs that say that, at all sizes, the formulas are defined and the conditions hold."""
         return [self._placed(sign, self.box(least_iota)) for sign in signs_of(formulas, conditions)]
 
     def _placed(self, sign: Sign, sizes: Box) -> Sign:
@@ -194,12 +195,13 @@ class Learner:
         return on_box(expr)
 
     def in_logarithms(self, expr: Any) -> Any:
+        """The expression with each logarithm of the sizes written in unknowns that are not negative."""
         if not self.discounted:
             return in_logarithms(put(expr, {T: K * H}))
         return in_logarithms(self.in_box(put(expr, {T: K})))
 
     def log_sign(self, name: str, text: str, expr: Any) -> Sign:
-        """`expr` >= 0, where it is made of logarithms of the sizes."""
+        """The sign `expr` >= 0 at all sizes, for an expression that is made of their logarithms."""
         expr, sizes = self.in_logarithms(expr), self.box(0)
         box = {name: sizes.get(name) or range_of(name) for name in sorted(expr.free_symbols, key=str)}
         return Sign(name, text, expr, box, all_sizes=True)
@@ -218,6 +220,7 @@ def _branch_of(width: Any) -> Branch:
 
 
 def parse_update(update: Update, constants: Mapping[str, Any]) -> Learner:
+    """The learner that a certificate's formulas state. Raises `Rejected` for a form with no theorem."""
     sizes = ("S", "A", "T", "p", *(() if update.horizon is None else ("gamma",)))
     form = update.form or Form()
     require(update.horizon is None or form == Form(), "a discounted learner has only the paper's form")

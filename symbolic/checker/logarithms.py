@@ -32,7 +32,7 @@ _LARGEST_FACTORED = 10**6
 
 
 def in_logarithms(expr: Any) -> Any:
-    """A logarithm that has no such form is left as it is."""
+    """The expression with its logarithms written in the unknowns. One with no such form stays."""
     expanded = {}
     for logarithm in expr.atoms(sympy.log):
         with suppress(Unsupported):
@@ -47,11 +47,12 @@ def range_of(unknown: Any) -> Range:
 
 
 def is_share(unknown: Any) -> bool:
+    """Whether the unknown lies in [0, 1], and says where the logarithm of a sum is between its bounds."""
     return unknown.name.startswith(_SHARE)
 
 
 def _log_of(argument: Any) -> Any:
-    """It goes down only into parts that are positive, so the laws of logarithms apply."""
+    """The logarithm in the unknowns. Only positive parts are split, so the laws of logarithms apply."""
     if argument in _LOGS:
         return _LOGS[argument]
     if argument == Lambda - 1:
@@ -72,7 +73,7 @@ def _log_of(argument: Any) -> Any:
 
 
 def _log_of_sum(argument: Any) -> Any:
-    """It lies between the logarithm of its steepest term and a bound on what the others add."""
+    """The logarithm of a sum: that of its steepest term, plus a share of what the others can add."""
     logs = [_log_of(term) for term in sympy.ordered(argument.args)]
     unknowns = sorted(set().union(*(part.free_symbols for part in logs)), key=str)
     steepest = max(logs, key=lambda part: sum(part.coeff(unknown) for unknown in unknowns))

@@ -41,14 +41,16 @@ class HardFamily:
 
     @property
     def waiting(self) -> int:
+        """The most stages for which an episode may wait, which is H/3 rounded up."""
         return (self.H + 2) // 3
 
     @property
     def arms(self) -> int:
+        """The number of ways to leave a first state."""
         return self.waiting * (self.A - 1) + 1
 
     def advantage(self, root: Callable[[Fraction], Any] = _exact_root) -> Any:
-        """This and the next two are exact, or floats if `root` is `math.sqrt`."""
+        """How much likelier the better arm is to pay. It is exact, or a float if `root` is `math.sqrt`."""
         visits = Fraction(self.K, self.S - 2)
         return root(Fraction(3 * (self.arms - 1) ** 2, 16 * self.arms) / (visits + 1))
 
@@ -57,5 +59,5 @@ class HardFamily:
         return (self.H - self.waiting) * self.advantage(root)
 
     def least_regret(self, root: Callable[[Fraction], Any] = _exact_root) -> Any:
-        """Averaged over the family, the mean regret of every agent is at least this."""
+        """A lower bound on every agent's mean regret, averaged over the family."""
         return self.K * self.gap(root) * (self.arms - 1) / (2 * self.arms)

@@ -37,8 +37,7 @@ def majorant(bound: Any, real_horizon: bool, used: dict[Any, Any] | None = None)
                 term = rest * used[own]
         total += term
     numbers: dict[Any, Any] = {}
-    for term in sympy.Add.make_args(total):
-        number, rest = term.as_independent(*term.free_symbols, as_Add=False)
+    for number, rest in map(_number_and_shape, sympy.Add.make_args(total)):
         numbers[rest] = numbers.get(rest, 0) + number
     raised = {rest: _at_least(n) if _is_nonnegative(rest, ranges) else n for rest, n in numbers.items()}
     used |= {numbers[rest]: number for rest, number in raised.items()}
@@ -51,7 +50,7 @@ def largest_ratio(top: Any, bottom: Any, lows: Mapping[Any, Any]) -> Any:
     Both are products of powers, and `bottom` is positive.
     """
     ratio = top / bottom
-    number, rest = ratio.as_independent(*ratio.free_symbols, as_Add=False)
+    number, rest = _number_and_shape(ratio)
     lows = {**lows, **{p: p.span.low for p in parameters_in(rest) if p.span.low > 0}}
     for base, power in rest.as_powers_dict().items() if rest != 1 else ():
         if isinstance(base, Parameter) and base.is_positive and power.is_positive and base.span.high:
@@ -64,11 +63,11 @@ def largest_ratio(top: Any, bottom: Any, lows: Mapping[Any, Any]) -> Any:
 
 
 def absorbed(bound: Any, lows: Mapping[Any, Any], apart: Any) -> Any:
-    """The sum of positive terms, with each added to a term that bounds it and has its power of `apart`."""
-    terms = {}
-    for term in sympy.Add.make_args(bound):
-        number, shape = term.as_independent(*term.free_symbols, as_Add=False)
-        terms[shape] = number
+    """A sum of positive terms with fewer terms, and nowhere smaller while the symbols are at least `lows`.
+
+    Each term is added to one that bounds it and has the same power of the symbol `apart`.
+    """
+    terms = {shape: number for number, shape in map(_number_and_shape, sympy.Add.make_args(bound))}
     for shape in sympy.ordered(list(terms)):
         for other in sympy.ordered(terms.keys() - {shape}):
             ratio = None if (shape / other).has(apart) else largest_ratio(shape, other, lows)
@@ -80,13 +79,18 @@ def absorbed(bound: Any, lows: Mapping[Any, Any], apart: Any) -> Any:
 
 def order(terms: list[Any]) -> Any:
     """The sum without its numbers, and without each term that another outgrows in every factor."""
-    shapes = {term.as_independent(*term.free_symbols, as_Add=False)[1] for term in terms}
+    shapes = {_number_and_shape(term)[1] for term in terms}
 
     def outgrown(shape: Any, other: Any) -> bool:
         powers = (other / shape).as_powers_dict().items()
         return other != shape and all(base.is_Symbol and power.is_positive for base, power in powers)
 
     return sum(shape for shape in shapes if not any(outgrown(shape, other) for other in shapes))
+
+
+def _number_and_shape(term: Any) -> tuple[Any, Any]:
+    """A product as its numerical factor and the rest."""
+    return term.as_independent(*term.free_symbols, as_Add=False)
 
 
 def _terms(expr: Any) -> list[Any]:
@@ -105,7 +109,7 @@ def _terms(expr: Any) -> list[Any]:
 
 
 def _is_nonnegative(product: Any, ranges: dict[Any, Range]) -> bool:
-    """A logarithm here is of T, or of T over a probability. A root is defined, and the gap positive."""
+    """Whether no factor can be negative. A root is taken to be defined, and the gap to be positive."""
 
     def signed(factor: Any) -> bool:
         if (
@@ -122,7 +126,7 @@ def _is_nonnegative(product: Any, ranges: dict[Any, Range]) -> bool:
 
 
 def _power_above(expr: Any, variable: Any, span: Range) -> Any:
-    """c variable^d, for the degree d of `expr` and a c near the least."""
+    """A bound c variable^d on `expr`, with its degree d and a c near the least, or else `expr` itself."""
     if expr.as_base_exp()[0] in (variable, 1):
         return expr
     try:
@@ -149,12 +153,12 @@ def _upper(interval: Any) -> Any:
 
 
 def _at_least(coefficient: Any) -> Any:
-    """A negative term is left out, or it would be read as part of the order."""
+    """The coefficient rounded up, or 0 for a negative one, which would be read as part of the order."""
     return max(rounded_up(coefficient), sympy.S.Zero)
 
 
 def rounded_up(number: Any) -> Any:
-    """To three digits. A number too long to write out stays as it is."""
+    """The number rounded up to three digits. One that is too long to write out stays as it is."""
     high = number if number.is_Rational else ends(enclose(number, {}))[1]
     if high is None or abs(high) > 10**12:
         return number

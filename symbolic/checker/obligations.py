@@ -28,7 +28,7 @@ class Rejected(ValueError):
 
 @dataclass(frozen=True)
 class Sign:
-    """`expr` compares with 0 as `relation` says, wherever in `box` it is defined.
+    """The obligation that `expr` compares with 0 as `relation` says, wherever in `box` it is defined.
 
     With `all_sizes` the box stands for every visit, stage and size, in variables that a reader has not met.
     """
@@ -55,7 +55,10 @@ class Sign:
 
 @dataclass(frozen=True)
 class Growth:
-    """d_t = 1/a_{t+1} - 1/a_t is at most `bound` (at least, if `direction` is -1), which is free of t."""
+    """The obligation that d_t = 1/a_{t+1} - 1/a_t is at most `bound`, which is free of t.
+
+    If `direction` is -1, d_t is at least the bound.
+    """
 
     name: str
     text: str
@@ -75,7 +78,7 @@ class Growth:
         return self._by_derivative(box) or _sign_holds(self.expr, ">=", tuple(box.items()))
 
     def _by_derivative(self, box: Box) -> bool:
-        """The mean value theorem, which needs each piece of 1/a to be smooth between the integers too."""
+        """Whether the mean value theorem shows it. Each piece of 1/a must be smooth between integers too."""
         span = box[t]
         between = {**box, t: Range(span.low, None if span.high is None else span.high + 1, integer=False)}
         if self.rate.expr.is_rational_function(t) and span.high is not None:
@@ -103,7 +106,7 @@ def growth_of(rate: Formula) -> Any:
 
 
 def _add_parameters(obligation: Obligation, *exprs: Any) -> None:
-    """An obligation is about the whole range of each parameter that it holds."""
+    """Widens the box of an obligation by the whole range of each parameter that it holds."""
     ranges = {parameter: parameter.span for parameter in parameters_in(*exprs)}
     object.__setattr__(obligation, "box", {**obligation.box, **ranges})
 
@@ -115,7 +118,7 @@ def _sign_holds(expr: Any, relation: str, ranges: tuple[tuple[sympy.Symbol, Rang
 
 
 def defined(name: str, formula: Formula, box: Box) -> list[Sign]:
-    """The formula as typed has a value throughout the box. Cancelling would hide a pole."""
+    """The signs that say that the formula, as typed, has a value in the box. Cancelling would hide a pole."""
     text = f"the {name} never divides by 0"
     signs = [Sign(f"{name} divisor {n}", text, part, box, "!=") for n, part in enumerate(formula.nonzero, 1)]
     text = f"the {name} takes no root or logarithm of a negative number"
@@ -125,7 +128,7 @@ def defined(name: str, formula: Formula, box: Box) -> list[Sign]:
 
 
 def valid(rate: Formula, horizons: Range) -> list[Sign]:
-    """0 < a_t <= 1, on which every argument rests."""
+    """The signs that say that the rate is defined and in (0, 1], on which every argument rests."""
     box = {t: Range(1), H: horizons}
     return [
         *defined("rate", rate, box),
@@ -135,6 +138,7 @@ def valid(rate: Formula, horizons: Range) -> list[Sign]:
 
 
 def halves(box: Box, name: sympy.Symbol, cut: int) -> tuple[Box, Box]:
+    """The parts of the box in which the whole variable `name` is at most `cut`, and above it."""
     span = box[name]
     if cut < span.low or (span.high is not None and cut >= span.high) or not span.integer:
         raise Rejected(f"the cut at {name} = {cut} is not one between integers of its box")
@@ -171,6 +175,8 @@ def discharge(obligation: Obligation, splits: Splits) -> str:
 
 
 def describe(box: Box) -> str:
+    r"""The box in words, such as "every whole $t \ge 1$ and $H = 2$"."""
+
     def one(name: sympy.Symbol, span: Range) -> str:
         if span.low == span.high:
             return f"${latex(name)} = {span.low}$"

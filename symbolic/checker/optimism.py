@@ -63,9 +63,10 @@ class VarianceBranch(Stored):
 
 
 class Optimism(Argument):
-    """iota is at least `log_share` times the logarithm that the union bound needs.
+    """The argument that the bonus outweighs the noise of the samples, so that Q stays above Q*.
 
-    That bound fails with probability `failure`. It is over the visits of the run, or if `anytime` over all.
+    iota is at least `log_share` times the logarithm that the union bound needs. That bound fails with
+    probability `failure`. It is over the visits of the run, or with `anytime` over all numbers of visits.
     """
 
     rule: Literal["optimism"] = "optimism"
@@ -105,7 +106,7 @@ class Optimism(Argument):
         return self.spread(learner) * rate.squares * iota / (2 * self.share * t)
 
     def bonus_conditions(self, learner: Learner, rate: RateConstants, terms: Any = None) -> list[Condition]:
-        """`terms` are the expressions of the `VarianceBranch`, by name."""
+        """What each branch of the bonus must reach. `terms` are those of the `VarianceBranch`."""
         conditions, branches, name = [], learner.branches, learner.width_name
         if "hoeffding" in branches:
             b, least = branches["hoeffding"], self.least_width(learner, rate)
@@ -199,6 +200,7 @@ class Optimism(Argument):
 
 
 def require_variance_covered(learner: Learner) -> None:
+    """Rejects a learner whose use of the variance the theorem does not cover."""
     require(not learner.discounted, "a bonus with the variance is covered only for episodes")
     require(
         not (learner.schedule or learner.form.reads_later_values),

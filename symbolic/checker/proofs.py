@@ -37,6 +37,8 @@ _BOUNDS: dict[Quantity, tuple[str, Any]] = {
 
 
 class FirstStep(Argument):
+    """The first rate is 1, so the weights sum to 1."""
+
     rule: Literal["first-step"] = "first-step"
     horizons: Horizons = "H >= 1"
 
@@ -58,6 +60,8 @@ class FirstStep(Argument):
 
 
 class EvenGrowth(Argument):
+    """1/a grows by exactly 1/(H+1) at each visit, so every column sums to 1 + 1/H."""
+
     rule: Literal["even-growth"] = "even-growth"
 
     def derive(self, rate: Formula) -> Derivation:
@@ -97,6 +101,7 @@ class Bound(Argument):
         return {t: Range(first, last), H: HORIZONS[self.horizons]}
 
     def derivation(self, reason: str, obligations: list[Obligation]) -> Derivation:
+        """The derivation of this bound from the obligations, and from its constant being defined."""
         index = "i" if self.quantity == "column" else "t"
         horizons, (quantity, divisor) = {H: HORIZONS[self.horizons]}, _BOUNDS[self.quantity]
         bound = latex(self.formula.expr / divisor)
@@ -108,6 +113,8 @@ class Bound(Argument):
 
 
 class Monotone(Bound):
+    """1/a grows by at most 1 at each visit, so the newest sample has the largest weight."""
+
     rule: Literal["monotone"] = "monotone"
 
     def derive(self, rate: Formula) -> Derivation:
@@ -127,7 +134,7 @@ class Monotone(Bound):
 
 
 class Induction(Bound):
-    """Induction on t from `start`, of the bound with t + `shift` in the denominator."""
+    """A bound by induction on t from `start`. The hypothesis has t + `shift` in its denominator."""
 
     rule: Literal["induction"] = "induction"
     start: Start = 1
@@ -207,7 +214,7 @@ class Induction(Bound):
 
 
 class Telescoping(Bound):
-    """Columns from `start` on by telescoping, and the earlier ones from those."""
+    """A bound on the columns: by telescoping from `start` on, and for the earlier ones from those."""
 
     rule: Literal["telescoping"] = "telescoping"
     start: Start = 1

@@ -47,7 +47,10 @@ _REFUTED: dict[type, Sequence[str]] = {
 
 
 def decided_property(check: str, arguments: Sequence[Step]) -> tuple[bool, dict[str, str]]:
-    """Whether the first argument proves or refutes `check`. A second may give a bound's best constant."""
+    """Whether the first argument proves `check` or else refutes it, and the constants to report.
+
+    A second argument may give a bound's best constant. Raises `Rejected` if they do not decide the check.
+    """
     first, *rest = arguments
     require(
         not any(isinstance(step, FadingStart) for step in arguments),

@@ -28,6 +28,8 @@ def _values(lhs: Value, side: Literal["lower", "upper"], rhs: str) -> dict[str, 
 
 
 class ShortFirstStep(Argument):
+    """The first rate is below 1 at the horizon `H`, so the weights do not sum to 1."""
+
     rule: Literal["short-first-step"] = "short-first-step"
     H: Index
 
@@ -44,7 +46,7 @@ class ShortFirstStep(Argument):
 
 
 class OutOfRange(Argument):
-    """The rate is no learning rate. This is the one argument that does not rest on its being one."""
+    """The rate leaves (0, 1] at `H` and `t`. Every other argument rests on its staying inside."""
 
     rule: Literal["out-of-range"] = "out-of-range"
     H: Index
@@ -166,6 +168,8 @@ class Surplus(Argument):
 
 
 class UnevenGrowth(Argument):
+    """At visit `i`, 1/a does not grow by 1/(H+1), so columns i and i + 1 are not both 1 + 1/H."""
+
     rule: Literal["uneven-growth"] = "uneven-growth"
     H: Index
     i: Index
@@ -185,6 +189,8 @@ class UnevenGrowth(Argument):
 
 
 class _PowerLaw(Argument):
+    """An argument with the lower bound `scale`/x^`power`, where x is t or H."""
+
     scale: Fraction
     power: Fraction
 
@@ -195,6 +201,8 @@ class _PowerLaw(Argument):
 
 
 class SlowDecay(_PowerLaw):
+    """The rate stays above a power law in t, so no constant z bounds the squares by z/t."""
+
     rule: Literal["slow-decay"] = "slow-decay"
     H: Index
 
@@ -219,6 +227,8 @@ class SlowDecay(_PowerLaw):
 
 
 class SteepGrowth(_PowerLaw):
+    """From `i` on, 1/a grows by at least a power law in H, so no k bounds the columns by 1 + k/H."""
+
     rule: Literal["steep-growth"] = "steep-growth"
     i: Index
 
@@ -234,6 +244,8 @@ class SteepGrowth(_PowerLaw):
 
 
 class FixedColumn(Argument):
+    """The rate is free of H and column `i` exceeds 1, so no k bounds the columns by 1 + k/H."""
+
     rule: Literal["fixed-column"] = "fixed-column"
     i: Index
     t: Index

@@ -60,13 +60,16 @@ class BelowLowerBound(Argument):
 
 
 def _digits(value: Interval, end: int) -> str:
-    """The upper end rounded up, or the lower end rounded down."""
+    """One end of the interval to three digits: the upper (1) rounded up, or the lower (0) rounded down."""
     number = ends(value)[end]
     return f"{float(rounded_up(number) if end else -rounded_up(-number)):.3g}"
 
 
 class LowerOrder(Argument):
-    """As x grows, with H = 2 x^`H`, S = 3 x^`S`, A = 2 x^`A` and K = 2 H S A x^`K`, the bound lags."""
+    """The stated `bound` is of a lower order than the lower bound along one ray of sizes.
+
+    The ray is H = 2 x^`H`, S = 3 x^`S`, A = 2 x^`A` and K = 2 H S A x^`K`, as x grows.
+    """
 
     rule: Literal["lower-order"] = "lower-order"
     bound: Text

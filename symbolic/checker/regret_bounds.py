@@ -91,7 +91,10 @@ class Theorem:
         return tuple(self._bound(on, formula, _log_terms) for on, formula in formulas.items())
 
     def _bound(self, on: Any, formula: Callable[[bool], Any], leading: Callable[[Any], Any]) -> RegretBound:
-        """`formula(True)` has (1 + k/H)^H raised to e^k, and the episodes under a logarithm raised to T."""
+        """The bound `formula(False)`, with its simplified form and its order.
+
+        `formula(True)` is the same with (1 + k/H)^H raised to e^k, and log K raised to log T.
+        """
         loose, raised = put(formula(True), {gamma: 1 - 1 / Lambda}), {}
         simplified = majorant(loose, self.learner.discounted, raised)
         if self.learner.discounted:
@@ -113,12 +116,12 @@ class Theorem:
         return self.ceilings.parts(self.learner)
 
     def widths(self) -> ByStage:
-        """B: twice the weighted bonus after n visits is at most B/sqrt(n), but for the term in 1/t."""
+        """The constant B: but for its term in 1/t, twice the weighted bonus is at most B/sqrt(n)."""
         averaging = 1 if self.learner.is_beta else self.rate.roots
         return ByStage(0, 0).plus(2 * averaging * sqrt(self.weights.stretch), self.parts[0])
 
     def entry_costs(self, loose: bool = False) -> ByStage:
-        """C/(SA): what one entry costs in a whole run, by its early visits and by the term in 1/t."""
+        """The constant C/(SA): what one entry costs in a run, by early visits and by the term in 1/t."""
         (_, lower, initial), weights = self.parts, self.weights
         harmonic = 1 + log(T if loose or self.learner.discounted else T / H)
         early = weights.first_visits + weights.per_log * harmonic
@@ -135,7 +138,7 @@ class Theorem:
         return H / k * (self.column ** (power * H) - 1) / (1 if power == 1 else self.column + 1)
 
     def gaps_in_all(self, loose: bool = False) -> Any:
-        """Where optimism holds, the gaps of all actions taken sum to at most this, of order sqrt(T)."""
+        """A bound of order sqrt(T) on the sum of the gaps of all actions taken, where optimism holds."""
         # lambda^h rises as the costs fall, so by Chebyshev's sum inequality the mean cost will do.
         middle = (H + 1) / 2
         cost = S * A * self.entry_costs(loose).at(middle) + 2 * self.widths().at(middle) * sqrt(S * A * T / H)
@@ -186,7 +189,7 @@ class Theorem:
         )
 
     def gaps_played(self, loose: bool = False) -> Any:
-        """D: where optimism holds, the gaps of all actions taken sum to at most this."""
+        """The bound D, of order 1/gap, on the sum of the gaps of all actions taken, where optimism holds."""
         if self.learner.discounted:
             early, late = self.discounted_sums()
             return (
@@ -205,7 +208,7 @@ class Theorem:
         return growth * S * A * (2 * early + 4 * late / gap)
 
     def discounted_sums(self) -> tuple[Any, Any]:
-        """The errors at any N steps sum to at most first + sqrt(second N), beside a truncated tail."""
+        """Two constants: but for a tail, the errors at any N steps sum to at most first + sqrt(second N)."""
         assert self.unrolling
         initial = self.parts[2].fixed
         cost = S * A * self.entry_costs().fixed + self.column * S * initial

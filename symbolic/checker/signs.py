@@ -24,7 +24,7 @@ _HIGHEST_DEGREE = 200
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` (left out if `open`) to `high`. None is an infinite end."""
+    """The values from `low`, which is left out if `open`, up to `high`. None is an infinite end."""
 
     low: Any
     high: Any = None
@@ -75,7 +75,7 @@ def _piece_holds(expr: Any, given: Sequence[Any], box: Box, strict: bool) -> boo
 
 
 def _enclosure_holds(expr: Any, box: Box, strict: bool) -> bool:
-    """This settles powers such as t^0.501, whose polynomials are of too high a degree."""
+    """Whether intervals show the sign. They settle t^0.501, whose polynomial has too high a degree."""
     try:
         least = enclose(expr, {name: box[name].interval() for name in expr.free_symbols}).a
     except Unsupported:
@@ -103,7 +103,10 @@ class Algebra:
             self.given += [s * condition.numer for s in (1, -1) if self._signed(s * condition.denom, False)]
 
     def _collect(self, expr: Any) -> None:
-        """A root's key is the 1-tuple of its radicand. A variable under a root becomes a power of it."""
+        """Finds the generators in `expr`. A root's key is the 1-tuple of its radicand.
+
+        A variable that stands under a root becomes a power of that root.
+        """
         if expr.is_Add or expr.is_Mul:
             for part in expr.args:
                 self._collect(part)
@@ -132,6 +135,7 @@ class Algebra:
         return Range(low, high, False, box[key].open if key.is_Symbol else never_zero)
 
     def fraction(self, expr: Any) -> Any:
+        """The expression as a fraction of polynomials in the generators."""
         if expr.is_Rational:
             return self.field(expr.p) / expr.q
         if expr.is_Add or expr.is_Mul:
@@ -144,7 +148,10 @@ class Algebra:
         return _power(self.generators[expr], self.units[expr].q)
 
     def nonnegative(self, value: Any, strict: bool) -> bool:
-        """A denominator in lowest terms is not 0 where `value` is defined, so a weak sign will do."""
+        """Whether a fraction is shown to be at least 0, or above 0 if `strict`.
+
+        A denominator in lowest terms is not 0 where `value` is defined, so a weak sign of it will do.
+        """
         sign = next((s for s in (1, -1) if self._signed(s * value.denom, False)), 0)
         return sign != 0 and self._signed(sign * value.numer, strict)
 
@@ -161,7 +168,7 @@ class Algebra:
         return self._without_root(polynomial, strict)
 
     def _holds_given(self, polynomial: Any, condition: Any, strict: bool) -> bool:
-        """If the condition is c v + e >= 0 with a number c > 0, it can replace v as a variable."""
+        """Whether the sign shows once a condition c v + e >= 0, with a number c > 0, replaces v."""
         for index, variable in enumerate(polynomial.ring.gens):
             slope = condition.coeff_wrt(variable, 1)
             if condition.degree(variable) == 1 and slope.is_ground and slope.LC > 0:
@@ -175,7 +182,10 @@ class Algebra:
         return False
 
     def _without_root(self, polynomial: Any, strict: bool) -> bool:
-        """P r^j + N r^k >= 0 for a q-th root r, if P >= 0 and (P r^j)^q >= (-N r^k)^q."""
+        """Whether the sign shows once the last root is raised away.
+
+        For a q-th root r, P r^j + N r^k >= 0 if P >= 0 and (P r^j)^q >= (-N r^k)^q.
+        """
         roots = [
             i for i, key in enumerate(self.keys) if isinstance(key, sympy.Tuple) and polynomial.degree(i) > 0
         ]
@@ -232,7 +242,10 @@ def substituted(polynomial: Any, variable: Any, top: Any, bottom: Any, power: in
 
 
 def _coefficients_agree(polynomial: Any, ranges: Sequence[Range], strict: bool) -> bool:
-    """Maps each range onto [0, oo]. Strictness needs a term that survives at each corner of the box."""
+    """Whether no coefficient is negative once each range is mapped onto [0, oo].
+
+    A strict sign also needs a term that survives at each corner of the box.
+    """
     if polynomial.is_ground:
         return polynomial.LC > 0 or (polynomial.LC == 0 and not strict)
     no_negatives = all(span.low is not None and span.low >= 0 for span in ranges)

@@ -18,6 +18,7 @@ from .theorem import ON_LOG, ON_OPTIMISM, ON_SQRT, ON_VARIANCE, bounds_of
 
 
 def measurements(check: str, theorem: Theorem, last: Step) -> dict[str, str]:
+    """What a report lists for a theorem: its model of the rewards, and its bounds as formulas."""
     optimism = theorem.optimism
     measured = {"rewards": "random" if optimism.noise == "random" else "deterministic"}
     if optimism.failure != "p":
@@ -89,7 +90,7 @@ def statement(check: str, theorem: Theorem, rate: Formula) -> str:
 
 
 def closing_steps(check: str, theorem: Theorem) -> list[str]:
-    """From the sum of the errors to the regret."""
+    """The last steps of the proof, which lead from the sum of the errors to the regret."""
     if check == ON_OPTIMISM:
         return []
     if check == ON_SQRT:
@@ -122,6 +123,7 @@ def terms_by_size(bound: RegretBound) -> list[Any]:
 
 
 def by_size(bound: RegretBound) -> str:
+    """The simplified bound as LaTeX, with its leading terms first."""
     return " + ".join(map(latex, terms_by_size(bound)))
 
 

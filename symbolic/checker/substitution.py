@@ -13,6 +13,7 @@ _HIGHEST_ROOT = 20
 
 
 def put(expr: Any, values: Mapping[Any, Any]) -> Any:
+    """The expression with all `values` put in at once. Raises `Unsupported` if that has no real value."""
     if expr in values:
         return sympy.S(values[expr])
     parts = [put(part, values) for part in expr.args]
@@ -30,6 +31,6 @@ def put(expr: Any, values: Mapping[Any, Any]) -> Any:
 
 
 def _is_costly(base: Any, exponent: Any) -> bool:
-    """To simplify a high root of a large number, sympy would factor one with thousands of digits."""
+    """Whether a power is too large to work out. For a high root, sympy would factor a huge number."""
     large = base.is_Rational and max(abs(base.p), base.q) > _LARGEST_FACTORED
     return bool(abs(exponent) > _LARGEST_POWER) or (large and exponent.q > _HIGHEST_ROOT)

@@ -1,4 +1,4 @@
-"""Puts a certificate's arguments together as a theorem about a learner, and states it with its hypotheses."""
+"""Puts a certificate's arguments together as a theorem about a learner."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ ON_OPTIMISM, ON_SQRT, ON_LOG, ON_VARIANCE = THEOREMS
 
 
 def require_premise(step: Step, quantity: Quantity) -> Bound:
-    """The bound has a constant that keeps the regret polynomial in H."""
+    """The argument, if it bounds `quantity` with a constant that keeps the regret polynomial in H."""
     if not isinstance(step, Bound) or step.quantity != quantity:
         raise Rejected(f"it lacks the bound on the {quantity}")
     require_algebraic(step.formula)
@@ -118,6 +118,7 @@ def assemble(
 
 
 def derivation_of(step: Any, rate: Formula, theorem: Theorem) -> Derivation:
+    """What one argument of the theorem shows, given the arguments that it rests on."""
     learner = theorem.learner
     match step:
         case Optimism() | Stages() | Lazy():

@@ -37,6 +37,8 @@ ON_PAPER = "Proved on paper only, from conditions checked by regretlab's checker
 
 @dataclass(frozen=True)
 class Conclusion:
+    """What a certificate establishes: whether its check `holds`, and all that a report shows of it."""
+
     holds: bool
     summary: str
     steps: Sequence[str]
@@ -113,7 +115,10 @@ def _verify(certificate: Certificate) -> Conclusion:
 
 
 def _theorem(certificate: Certificate, rate: Formula, steps: list[str]) -> Conclusion:
-    """A theorem about a whole rule, or a stated bound that follows from one. `steps` are about its rate."""
+    """The conclusion for a theorem about a rule, or for a stated bound that follows from one.
+
+    `steps` are those that were already taken about the rate.
+    """
     check, arguments, claim = certificate.check, certificate.arguments, None
     if certificate.update is None or certificate.gamma is not None:
         raise Rejected("it has the wrong formulas")
@@ -164,12 +169,13 @@ def _steps(arguments: Sequence[Step], derivations: Sequence[Derivation], rate: F
 
 
 def obligations_of(step: Step, derivation: Derivation, rate: Formula) -> list[Obligation]:
-    """A claim about real H needs the rate to be valid there too."""
+    """All obligations of one argument. A claim about real H needs the rate to be valid there too."""
     horizons = HORIZONS[step.horizons if isinstance(step, Bound | FirstStep) else "H >= 1"]
     return [*(() if horizons.integer else valid(rate, horizons)), *derivation.obligations]
 
 
 def _discharge(obligations: Sequence[Obligation], splits: Mapping[str, Cuts]) -> list[str]:
+    """Verifies the obligations, and returns a line for each that says what was shown."""
     require(
         splits.keys() <= {obligation.name for obligation in obligations}, "it splits an unknown obligation"
     )

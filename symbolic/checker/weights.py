@@ -23,12 +23,13 @@ _DIGITS = 12
 
 @dataclass(frozen=True)
 class Value:
-    """`exact` is set where the value is a fraction short enough to print."""
+    """A number, known by an enclosure. `exact` is set if it is a fraction short enough to print."""
 
     enclosure: Interval
     exact: sympy.Rational | None = None
 
     def exceeds(self, bound: Any) -> bool:
+        """Whether the number is shown to be above `bound`."""
         if self.exact is not None and bound.is_Rational:
             return bool(self.exact > bound)
         return bool(self.enclosure.a > enclose(bound, {}).b)
@@ -50,6 +51,7 @@ class Value:
 
 
 def value_of(expr: Any, horizon: int, step: int) -> Value:
+    """The value of an expression at H = `horizon` and t = `step`."""
     try:
         exact = put(expr, {H: horizon, t: step})
     except Unsupported:
@@ -59,7 +61,7 @@ def value_of(expr: Any, horizon: int, step: int) -> Value:
 
 
 def blocks(first: int, last: int) -> Iterator[tuple[int, int]]:
-    """Single steps; or, if they are too many, runs of steps over which the rate changes little."""
+    """The steps from `first` to `last` in ranges: singly, or if they are many, 1/128 longer each time."""
     yield first, first
     start = first + 1
     while start <= last:
@@ -70,8 +72,11 @@ def blocks(first: int, last: int) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=64)
 def weigh(rate: Any, quantity: Quantity, horizon: int, first: int, last: int) -> Value:
-    """With i = first and t = last: the sum of w(t,j)/sqrt(j) or of w(t,j)^2 over j >= i; w(t,i) itself;
-    or, for the column, the sum of w(j,i) over j <= t."""
+    """One quantity of the weights w at one horizon, with i = `first` and t = `last`.
+
+    "max" is w(t,i) itself. "sqrt" and "squares" are the sums of w(t,j)/sqrt(j) and of w(t,j)^2 over j >= i.
+    "column" is the sum of w(j,i) over j <= t.
+    """
     rate = put(rate, {H: horizon})
     state = total = iv.mpf(0)
     for start, end in blocks(first, last):
@@ -92,7 +97,7 @@ def weigh(rate: Any, quantity: Quantity, horizon: int, first: int, last: int) ->
 
 
 def _update(quantity: Quantity, a: Any, root: Any, is_first: bool) -> tuple[Any, Any]:
-    """One step takes the quantity from x to kept x + added."""
+    """The pair `kept`, `added`, by which one step takes the quantity from x to kept x + added."""
     if quantity == "squares":
         return (1 - a) ** 2, a**2
     return 1 - a, a / root if quantity == "sqrt" or is_first else 0

@@ -13,6 +13,7 @@ _MOST_WRITTEN = 8
 
 
 def with_rate(rate: Formula, horizon: int | None = None) -> str:
+    """The opening of a refutation, such as "with the rate $1/t$ and $H = 1$"."""
     return f"with the rate ${latex(rate.expr)}$" + (f" and $H = {horizon}$" if horizon else "")
 
 
@@ -45,9 +46,10 @@ def sample(i: int) -> str:
 
 
 def heavy_column(rate: Formula, horizon: int, i: int, last: int, bound: str) -> str:
-    """That the weights of sample i exceed `bound` by visit `last`, and what more the kernel tells at once.
+    """A clause that says that the weights of sample i exceed `bound` by visit `last`.
 
-    If d_t >= 1 then w(t,i) >= a_t. So either both have an infinite sum, or w(t,i) does not tend to 0.
+    It adds that their sum diverges if the kernel shows d_t >= 1 at once. For then w(t,i) >= a_t, so either
+    both have an infinite sum, or w(t,i) does not tend to 0.
     """
     total = f"add up to ${written_out(rate, 'column', horizon, i, last)} > {bound}$ by visit {last}"
     box = {t: Range(i), H: Range(1)}

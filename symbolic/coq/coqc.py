@@ -48,7 +48,7 @@ class Complaint:
 
     @property
     def is_unfinished(self) -> bool:
-        """Coq ran out of time or memory, which says nothing of the proof."""
+        """Whether Coq ran out of time or memory, which says nothing of the proof."""
         return self.message.startswith(_OUT_OF_RESOURCES)
 
 
@@ -82,7 +82,7 @@ def _coqc(*arguments: str, folder: Path | None = None) -> subprocess.CompletedPr
 
 
 def coq_version() -> str:
-    """Such as "8.16.1 4.13.1": the versions of Coq and of the OCaml that built it."""
+    """The versions of Coq and of the OCaml that built it, such as "8.16.1 4.13.1"."""
     return _coqc("--print-version").stdout.strip()
 
 
@@ -132,7 +132,7 @@ def _build(folder: Path) -> None:
 
 
 def check_file(text: str, library: Path) -> Complaint | None:
-    """None if Coq accepts the text, and its `Print Assumptions` lists only the axioms of the reals."""
+    """Coq's complaint about the text, or None if it accepts it with no axioms but those of the reals."""
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "Checked.v").write_text(text, "utf-8")
         options = ["-noglob", "-set", f"Default Timeout={TIME_LIMIT}", "-Q", str(library), LOGICAL_NAME]

@@ -134,7 +134,7 @@ def _with(box: Box, n: int, span: Range) -> Box:
 
 
 def _cut(span: Range) -> int | None:
-    """Squares the way out to infinity, then halves: first the exponent, then the range."""
+    """Where to cut a range, or None if it is too narrow. An endless one is cut near its start squared."""
     least = span.low + (not span.integer)
     if span.high is None:
         return max(least, least * least // 2)
@@ -153,7 +153,7 @@ def _has_sign(polynomial: Any, box: Box, strict: bool) -> bool:
 
 
 def _signed(polynomial: Any, box: Box, n: int, strict: bool) -> bool:
-    """Maps the range of variable n onto x >= 0, and reads the coefficients, which are in later variables."""
+    """Whether the coefficients show the sign, once each variable from n on is mapped onto x >= 0."""
     if polynomial.is_ground:
         return polynomial.LC > 0 if strict else polynomial.LC >= 0
     x, span = _GENERATORS[n], box[n]

@@ -104,7 +104,7 @@ class _Variables:
 
 
 def _variables(goal: Goal, rate: Any, constant: Any, horizons: Range) -> _Variables:
-    """A variable that stands under a root is replaced by that root, times `_ROOT_SCALE`."""
+    """The variables of a goal. One that stands under a root is replaced by that root, times `_ROOT_SCALE`."""
     step, horizon, share = VARIABLES
     steps, shares, roots = Range(goal.first or 0), Range(0, 0), {}
     before, name, hypothesis = "", "by_signs", "H_range"

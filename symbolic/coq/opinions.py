@@ -8,7 +8,7 @@ from .report_file import Translation, write_file
 
 
 def complaints(translations: Sequence[Translation], cache_folder: Path) -> dict[int, Complaint]:
-    """By the number of a translation, why Coq did not accept it. Coq has accepted all other theorems.
+    """Why Coq did not accept a translation, by its number. Coq has accepted all the others.
 
     Coq stops at the first error, so the file is checked again without the claim at fault.
     """

@@ -9,7 +9,10 @@ from .terms import NotCovered
 
 
 def prove(step: Any, check: str, a: str, constant: Any) -> Application:
-    """`a` is the rate at the horizon H, in Coq. `constant` is the K of the claim."""
+    """The library's theorem that proves `check` by this argument, with the goals that it leaves.
+
+    `a` is the rate at the horizon H, in Coq, and `constant` is the K of the claim.
+    """
     match step:
         case FirstStep():
             return Application(f"apply (first_step_{first_claim(check)} {a})", [VALID, FIRST_STEP])

@@ -25,7 +25,10 @@ _QUOTE, _COMPUTE = "by_quoting", "by_computing"
 
 
 def refute(step: Any, check: str, a: str, constant: Any, rate: Any) -> Application:
-    """`a` is the rate at the horizon of the counterexample, in Coq, and `rate` is its formula."""
+    """The library's theorem that refutes `check` by this argument, with the goals that it leaves.
+
+    `a` is the rate at the horizon of the counterexample, in Coq, and `rate` is its formula.
+    """
     match step:
         case ShortFirstStep():
             short = Goal("a_1 < 1", lambda x: [Margin(1 - x.a(1), strict=True)])
@@ -122,7 +125,7 @@ def _slow_decay(step: SlowDecay, a: str, rate: Any) -> Application:
 
 
 def refute_every_excess(step: FixedColumn | SteepGrowth, name: str, rate: Any) -> Application:
-    """No k bounds the columns by 1 + k/H. `name` is the rate in Coq, and `rate` is its formula."""
+    """The theorem that no k bounds the columns by 1 + k/H, for the `rate` that Coq calls `name`."""
     if isinstance(step, FixedColumn):
         tactic = f"eapply (fixed_column ({name} 1)) with (i := {step.i}%Z) (t := {step.t}%Z)"
         return Application(tactic, [_QUOTE, _COMPUTE])

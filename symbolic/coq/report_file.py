@@ -56,7 +56,7 @@ class CertifiedClaim:
 
     @property
     def caveat(self) -> str:
-        """A sentence after a space on what Coq proves, if the result's own summary says more."""
+        """A sentence on what Coq leaves unproved of the result, with a space before it, or nothing."""
         if "switch_bound" in self.measurements:
             return " The bound on the switches is proved on paper only."
         if not self.holds and (horizon := refuted_at(self.certificate)):
@@ -80,14 +80,14 @@ class Translation:
 
 @dataclass(frozen=True)
 class CoqFile:
-    """`owners` has an entry for each line: the number of the translation that it belongs to, if any."""
+    """The text of a file. `owners` gives for each line the number of its translation, if it has one."""
 
     text: str
     owners: Sequence[int | None]
 
 
 def translate(claims: Sequence[CertifiedClaim]) -> list[Translation]:
-    """Nothing here asks regretlab's own checker whether a certificate is right."""
+    """The theorems for each claim. Nothing here asks regretlab's own checker whether a claim is right."""
     rates: dict[str, str] = {}
     uses: Counter[str] = Counter()
     translations = []
@@ -109,7 +109,10 @@ def translate(claims: Sequence[CertifiedClaim]) -> list[Translation]:
 
 
 def _translate(claim: CertifiedClaim, rates: dict[str, str], use: int) -> Translation:
-    """`rates` has the name in Coq of each rate so far. This is claim number `use` about its check."""
+    """The theorems for one claim, which is number `use` among those about its check.
+
+    `rates` has the name in Coq of each rate so far, and gains this one's.
+    """
     certificate = claim.certificate
     if certificate.check not in (*CLAIMS, *THEOREMS):
         raise NotCovered("only the claims about a rate's weights and the regret theorems are written in Coq")

@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import chain
+from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sympy
 
@@ -24,27 +26,25 @@ class NotCovered(Exception):
     """Coq cannot be given this. The message says why, and reads on from "because"."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """A value of the type `formula` of library/Formulas.v: a constructor with its arguments.
 
-    A `Var` holds the Coq source of a real number, and a `Root` its order.
+    A `Var` holds the Coq source of a real number, and a `Root` its order. Terms are made by `node`, which
+    gives equal terms as one object, so they are compared and hashed by identity.
     """
 
     head: str
     parts: tuple[Any, ...]
 
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.head, self.parts))
-
     @property
     def terms(self) -> list["Term"]:
         """The arguments that are themselves terms."""
         return [part for part in self.parts if isinstance(part, Term)]
+
+    def mapped(self, function: Callable[["Term"], Any]) -> list[Any]:
+        """The arguments, with `function` applied to those that are terms."""
+        return [function(part) if isinstance(part, Term) else part for part in self.parts]
 
     @cached_property
     def variables(self) -> frozenset["Term"]:
@@ -82,7 +82,7 @@ class Term:
         return self.bound(_SUM)
 
     def bound(self, binding: int = _ATOM) -> str:
-        """The term as a real number in Coq, in parentheses unless it binds at least so tightly."""
+        """The term in Coq, in parentheses unless it binds at least as tightly as `binding`."""
         text, own = self._written()
         return text if own >= binding else f"({text})"
 
@@ -103,8 +103,14 @@ class Term:
         return " ".join([_FUNCTIONS[self.head], *(part.bound() for part in self.parts)]), _POWER
 
 
+_MADE: WeakValueDictionary[tuple[str, tuple[Any, ...]], Term] = WeakValueDictionary()
+_MAKING = Lock()
+
+
 def node(head: str, *parts: Any) -> Term:
-    return Term(head, parts)
+    """The one term with this constructor and these arguments."""
+    with _MAKING:
+        return _MADE.get((head, parts)) or _MADE.setdefault((head, parts), Term(head, parts))
 
 
 def variable(source: str) -> Term:
@@ -141,9 +147,9 @@ def root_order(expr: Any, base: Any) -> int:
 def interpret(
     whole: Any, variables: Mapping[Any, Any], number: Callable[[int], Any], call: Callable[..., Any]
 ) -> Any:
-    """Builds a sympy expression again from values that have + - * / and **, always in the same shape.
+    """The sympy expression `whole`, built again in a fixed shape from values that have + - * / and **.
 
-    `call` is given the head of a `Term`, and its arguments.
+    `number` gives the value of an integer. `call` is given the head of a `Term`, and its arguments.
     """
 
     def term(expr: Any) -> Any:

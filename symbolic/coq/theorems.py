@@ -58,6 +58,8 @@ _FOR_INTEGERS = f"forall H : R, {_HORIZONS['H >= 1'][0]} ->"
 
 @dataclass(frozen=True)
 class CoqTheorem:
+    """A theorem about a rate, with the lines of its proof."""
+
     name: str
     statement: str
     proof: Sequence[str]

@@ -50,7 +50,7 @@ def first_that_holds(
 
 
 def _fails_far_out(obligation: Obligation) -> bool:
-    """With a power such as t^1.01, a claim can hold at every t that the slow kernel would get to.
+    """Whether an obligation with a power such as t^1.01 is false at a t too large for the kernel.
 
     This only passes a candidate over, so it may use floating point, with as many digits as it takes.
     """

@@ -1,6 +1,7 @@
 """Candidate proofs of the upper bounds, and the constants to try them with."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -28,7 +29,7 @@ _SHIFTS = (0, 1, 4, 16)
 def proofs(
     quantity: Quantity, constant: str, horizons: Horizons, thorough: bool = True
 ) -> Iterator[BoundProof]:
-    """The simplest arguments come first."""
+    """The arguments to try for one bound, the simplest first. Only the `thorough` ones start late."""
     claim: dict[str, Any] = {"quantity": quantity, "constant": constant, "horizons": horizons}
     starts = _LATE_STARTS if thorough else ()
     if quantity == "column":
@@ -58,16 +59,26 @@ def decay(rate: Formula) -> Any:
             top, bottom = sympy.fraction(sympy.together(tail))
             limit = sympy.LC(top, t) / sympy.LC(bottom, t)
         else:
-            limit = sympy.limit(t * tail, t, sympy.oo)
-        if limit.is_infinite or limit.has(sympy.Limit, sympy.nan, sympy.AccumBounds):
-            return None
-        return put(_tidy(limit), {name: node for node, name in hidden.items()})
-    except (Unsupported, StopIteration, NotImplementedError, sympy.PoleError, ValueError):
+            limit = limit_of(t * tail, t)
+        return None if limit is None else put(_tidy(limit), {name: node for node, name in hidden.items()})
+    except (Unsupported, StopIteration, ValueError):
         return None
 
 
+def limit_of(expr: Any, variable: Any) -> Any:
+    """The finite limit of `expr` as the variable grows, or None if sympy finds none. It is only a hint."""
+    with suppress(NotImplementedError, ValueError, sympy.PoleError):
+        limit = sympy.limit(expr, variable, sympy.oo)
+        unusable = (sympy.oo, -sympy.oo, sympy.zoo, sympy.nan, sympy.Limit, sympy.AccumBounds, sympy.sign)
+        return None if limit.has(*unusable) else limit
+    return None
+
+
 def sharp_constant(rate: Formula, quantity: Quantity) -> str | None:
-    """If t a_t tends to c, then w(t,i) behaves like c i^(c-1)/t^c, and no smaller constant can hold."""
+    """The least constant that can bound `quantity`, as text, or None if there is no guess.
+
+    If t a_t tends to c, then w(t,i) behaves like c i^(c-1)/t^c, which gives the constant.
+    """
     c = decay(rate)
     if c is None:
         return None
@@ -76,11 +87,12 @@ def sharp_constant(rate: Formula, quantity: Quantity) -> str | None:
 
 
 def _tidy(expr: Any) -> Any:
-    """Factoring would write H^(7/10) + 1 as a product of long polynomials in H^(1/10)."""
+    """The expression in factors, but H^(7/10) + 1 is not split into polynomials in H^(1/10)."""
     return sympy.factor(expr) if expr.is_rational_function() else sympy.factor_terms(expr)
 
 
 def as_text(expr: Any) -> str | None:
+    """The expression as a tidy formula, or None if it is undefined or too long to be read back."""
     if expr.has(sympy.zoo, sympy.nan):
         return None
     text = written(_tidy(expr))

@@ -19,6 +19,7 @@ from ..checker.symbols import A, H, S, h, iota, n, sqrt, t, variance
 from ..evaluation import evaluate
 from ..tokens import MAX_LENGTH
 from ..writing import written
+from .bounds import limit_of
 from .splitting import Budget, Stuck, find_splits
 
 _KERNEL_CALLS = 60
@@ -26,9 +27,9 @@ _TYPICAL = {"H": 3, "h": 1, "S": 2, "A": 2, "T": 100, "p": 0.1, "iota": 5, "gamm
 
 
 def candidate_ceilings(learner: Learner, least_iota: Any, with_clip: bool) -> Iterator[Ceilings]:
-    """The sharpest first: term by term, and then the whole bonus as one multiple of 1/sqrt(t).
+    """The arguments to try: first term by term, then with the whole bonus as a multiple of 1/sqrt(t).
 
-    The bound on the initial value also bounds the clip, if that is wanted.
+    With `with_clip`, the bound on the initial value also bounds the clip.
     """
     bonus = learner.branches.get("hoeffding", learner.width)
     tops = dict.fromkeys((learner.initial.expr, *[learner.clip.expr] * with_clip))
@@ -60,7 +61,7 @@ def candidate_ceilings(learner: Learner, least_iota: Any, with_clip: bool) -> It
 
 
 def _log_multiple(learner: Learner) -> str:
-    """It shows only that iota is a logarithm, and enters no bound."""
+    """A multiple of the logarithm of all sizes that is above iota. It enters no regret bound."""
     return next((m for m in ("1", "4") if Ceilings.log_sign(learner, m).holds), "1000")
 
 
@@ -115,7 +116,7 @@ def _holds(learner: Learner, conditions: list[Condition], least_iota: Any, calls
 
 
 def _sampled_peak(scaled: Any) -> Iterator[Any]:
-    """A little above the largest value found, where t stands in factors of its own."""
+    """A guess a little above the largest sampled value, if t stands in factors of its own."""
     rest, own = scaled.as_independent(t, as_Add=False)
     if own.free_symbols == {t}:
         largest = evaluate(
@@ -126,21 +127,20 @@ def _sampled_peak(scaled: Any) -> Iterator[Any]:
 
 
 def _peaks(scaled: Any) -> Iterator[Any]:
-    """Most bonuses, times a power of t, are largest at the first visit, in one branch or in the limit."""
+    """Guesses at the largest value over t: at the first visit, in one branch of a min, or in the limit."""
     with suppress(Unsupported):
         if scaled.as_coeff_Mul()[0] < 0 and scaled.has(t):
             yield sympy.S.Zero
         yield put(scaled, {t: 1})
         for least in sympy.ordered(scaled.atoms(sympy.Min)):
             yield from (put(put(scaled, {least: branch}), {t: 1}) for branch in least.args)
-        if scaled.has(t) and not scaled.has(sympy.Min, sympy.Max, sympy.Abs, sympy.exp, sympy.log):
-            with suppress(NotImplementedError, ValueError, sympy.PoleError):
-                limit = sympy.limit(scaled, t, sympy.oo)
-                if not limit.has(sympy.oo, -sympy.oo, sympy.nan, sympy.zoo, sympy.Limit, sympy.sign):
-                    yield limit
+        algebraic = not scaled.has(sympy.Min, sympy.Max, sympy.Abs, sympy.exp, sympy.log)
+        if scaled.has(t) and algebraic and (limit := limit_of(scaled, t)) is not None:
+            yield limit
 
 
 def _by_stage(learner: Learner, peak: Any) -> Iterator[tuple[Any, Any]]:
+    """Ways to bound `peak` by a fixed part plus a part for each step that remains."""
     zero = sympy.S.Zero
     with suppress(Unsupported):
         first = put(peak, {h: 0})

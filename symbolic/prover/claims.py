@@ -55,7 +55,7 @@ def _at_one_size(
 
 
 def _far_out(bound: str, limits: Mapping[str, float]) -> Iterator[LowerOrder]:
-    """The length alone grows, or one size does, with runs that are short or long for it."""
+    """The rays to try: the length alone grows, or one size does, with runs that are short or long for it."""
     if limits["K"] == math.inf and limits["H"] >= 2 and limits["S"] >= 3 and limits["A"] >= 2:
         yield LowerOrder(bound=bound, K=1)
         for name, length in product("HSA", (0, 1, 2, 4, 10, 100, 1000)):

@@ -30,6 +30,8 @@ def _positive(expr: Any, horizon: int, step: int) -> bool:
 
 
 def short_first_steps(rate: Formula) -> Iterator[ShortFirstStep]:
+    """The refutation at the least horizon at which the first rate is below 1, if one is found."""
+
     def is_short(horizon: int) -> bool:
         return _positive(1 - rate.expr, horizon, 1)
 
@@ -38,6 +40,8 @@ def short_first_steps(rate: Formula) -> Iterator[ShortFirstStep]:
 
 
 def excesses(rate: Formula, quantity: Quantity, horizons: Sequence[int]) -> Iterator[Excess]:
+    """Refutations where floating point finds the quantity above the paper's bound."""
+
     @cache
     def place(horizon: int) -> tuple[int, int] | None:
         return propose(rate.expr, quantity, horizon, 1 + 1 / horizon)
@@ -57,7 +61,7 @@ def _near(rate: Formula, quantity: Quantity, horizon: int, i: int, step: int) ->
 
 
 def late_weights(rate: Formula) -> Iterator[Excess]:
-    """The newest weight is a_t itself, so it can be compared at any t, however slight the excess."""
+    """Refutations by the newest weight. That is a_t itself, so a slight excess shows at any t."""
     for horizon in SMALL_HORIZONS:
         is_heavy = partial(_positive, rate.expr - 2 * H / t, horizon)
         if is_heavy(LARGEST_INDEX):
@@ -66,7 +70,7 @@ def late_weights(rate: Formula) -> Iterator[Excess]:
 
 
 def surpluses(rate: Formula) -> Iterator[Surplus]:
-    """Columns that are too heavy, but too far out or by too little for a partial sum to show."""
+    """Refutations by a column that is too heavy, but too far out or by too little for a sum to show."""
     growth = growth_of(rate)
 
     def is_steep(horizon: int) -> bool:
@@ -84,7 +88,7 @@ def surpluses(rate: Formula) -> Iterator[Surplus]:
 
 
 def uneven_columns(rate: Formula) -> Iterator[Excess | Deficit | Surplus | UnevenGrowth]:
-    """Where 1/a_t first grows by other than 1/(H+1), column 1 or column t + 1 is wrong."""
+    """Refutations of the equality. Where d_t first differs from 1/(H+1), column 1 or t + 1 is off."""
     error = growth_of(rate) - 1 / (H + 1)
 
     def is_uneven(horizon: int, step: int) -> bool:

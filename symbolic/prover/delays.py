@@ -15,20 +15,20 @@ from ..checker.signs import pieces
 from ..checker.substitution import put
 from ..checker.symbols import t
 from ..formula import Formula
-from .bounds import as_text, decay, sharp_constant
+from .bounds import as_text, decay, limit_of, sharp_constant
 
 _EXCESSES = ("1/2", "1", "3/2", "2", "3", "4", "6", "10", "20")
 
 
 def candidate_stages(schedule: Schedule) -> Iterator[Stages]:
-    """The least excess first, since the bound grows with its exponential."""
+    """The arguments to try, with the least excess first, since the bound grows with its exponential."""
     for excess, slack, step in product(_EXCESSES, (0, 1, 2, 4), _relative_steps(schedule)):
         if step != 0:
             yield Stages(excess=excess, slack=slack, patience=_patience(schedule, step))
 
 
 def candidate_lazy(schedule: Schedule) -> Iterator[Lazy]:
-    """The least excess first, and for each with a bound on the switches before without one."""
+    """The arguments to try: the least excess first, and one that bounds the switches before one without."""
     steps = _relative_steps(schedule)
     for excess, horizons, step, wider in product(_EXCESSES, ("H >= 1", "H >= 2"), steps, (1, 2)):
         for patience in (_patience(schedule, step), None) if step != 0 else (None,):
@@ -51,15 +51,14 @@ def _relative_steps(schedule: Schedule) -> list[Any]:
     steps = set()
     for piece, _ in pieces(schedule.next.expr):
         slope = sympy.diff(piece, t)
-        with suppress(NotImplementedError, ValueError, sympy.PoleError):
-            slope = sympy.limit(piece / t, t, sympy.oo) if slope.has(t) else slope
-        if not slope.has(t, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) and as_text(slope):
+        slope = limit_of(piece / t, t) if slope.has(t) else slope
+        if slope is not None and as_text(slope):
             steps.add(sympy.together(slope - 1))
     return sorted(steps, key=lambda step: (step == 0, str(step)))
 
 
 def fading_starts(rate: Formula) -> Iterator[FadingStart]:
-    """The initial value keeps 1 - a_1 of the weight at the first visit, which gives the least `weight`."""
+    """The arguments to try. The least `weight` follows from the 1 - a_1 that the first visit leaves."""
     limit = decay(rate)
     with suppress(Unsupported):
         first = put(rate.expr, {t: 1})

@@ -31,6 +31,7 @@ def propose(rate: Any, quantity: Quantity, horizon: int, column_bound: float) ->
 def _walk(
     rate: Any, quantity: Quantity, horizon: int, first: int, last: int
 ) -> Iterator[tuple[int, int, float]]:
+    """For each block of steps: the sample i, the block's last step t, and the quantity there."""
     starts, ends = _blocks(first, last)
     a, kept, series = _coefficients(rate, horizon, starts, ends, 2 if quantity == "squares" else 1)
     added = {"sqrt": a / np.sqrt(ends) * series, "squares": a * a * series}.get(quantity, a)
@@ -48,7 +49,10 @@ def _walk(
 
 
 def _first_heavy_column(rate: Any, horizon: int, last: int, bound: float) -> int:
-    """0 if there is none. Column i sums to a_i (1 + R_{i+1}), where R_j = (1 - a_j) (1 + R_{j+1})."""
+    """The first column whose sum looks above `bound`, or 0 if there is none.
+
+    Column i sums to a_i (1 + R_{i+1}), where R_j = (1 - a_j) (1 + R_{j+1}).
+    """
     starts, ends = _blocks(1, last)
     a, kept, series = _coefficients(rate, horizon, starts, ends, 1)
     heavy, rest = 0, 0.0

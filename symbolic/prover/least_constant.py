@@ -18,6 +18,7 @@ from ..checker.obligations import Rejected
 from ..checker.substitution import put
 from ..checker.theorem import ON_OPTIMISM, rate_constants
 from .attempts import NotCovered
+from .bounds import limit_of
 from .optimism import optimism_candidates, proved_optimism
 from .shortfall import FAR, UNKNOWN, Need, greatest_need
 from .theorem import premises
@@ -25,7 +26,7 @@ from .theorem import premises
 
 @dataclass(frozen=True)
 class LeastConstant:
-    """Optimism is proved at `value`. If `exact`, its condition is false for anything less."""
+    """A value of the constant at which optimism is proved. If `exact`, the proof fails for any less."""
 
     value: Any
     exact: bool
@@ -43,7 +44,10 @@ class LeastConstant:
 def find_least_constant(
     rate: str, constants: Mapping[str, str], update: Update, name: str, random_rewards: bool
 ) -> LeastConstant | None:
-    """For a valid rate, and a constant that only the bonus uses. None if no value is found to be enough."""
+    """The least value of the constant `name` that is proved to be enough, or None if none is found.
+
+    The rate must be valid, and only the bonus may use the constant.
+    """
     formula = parse_rate(rate, constants)
     with suppress(NotCovered, Rejected, Unsupported):
         learner = parse_update(update, {**constants, name: UNKNOWN})
@@ -60,7 +64,7 @@ def find_least_constant(
 
 
 def _guesses(need: Need) -> Iterator[LeastConstant]:
-    """The root of a small fraction, and then numbers of three digits."""
+    """The values to try: the root of a small fraction, and then numbers of three digits."""
     root = sympy.sqrt(sympy.Rational(Fraction(need.value**2).limit_denominator(2000)))
     if abs(float(root) / need.value - 1) < 1e-6 and _is_tight(need, root):
         yield LeastConstant(root, True)
@@ -72,9 +76,7 @@ def _guesses(need: Need) -> Iterator[LeastConstant]:
 def _is_tight(need: Need, value: Any) -> bool:
     """Whether the two sides meet at the worst point, or in the limit towards it."""
     assert need.condition
-    with suppress(NotImplementedError, ValueError, sympy.PoleError):
-        limit = sympy.limit(put(need.condition.have, need.point), FAR, sympy.oo)
-        return (
-            limit.has(UNKNOWN) and rises(limit, UNKNOWN) and sympy.expand(put(limit, {UNKNOWN: value})) == 1
-        )
-    return False
+    limit = limit_of(put(need.condition.have, need.point), FAR)
+    if limit is None or not (limit.has(UNKNOWN) and rises(limit, UNKNOWN)):
+        return False
+    return sympy.expand(put(limit, {UNKNOWN: value})) == 1

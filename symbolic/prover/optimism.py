@@ -33,7 +33,7 @@ def find_optimism(rate: Formula, learner: Learner, constants: RateConstants) -> 
 
 
 def optimism_candidates(learner: Learner) -> list[Optimism]:
-    """One for each model of the rewards, the widest first."""
+    """An argument to try for each model of the rewards, the widest model first."""
     union = _union_bound(learner)
     noises: list[Noise] = list(get_args(Noise))[: 2 if learner.discounted else 3]
     if "bernstein" in learner.branches:

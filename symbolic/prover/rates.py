@@ -37,7 +37,10 @@ _COLUMN_EXCESSES = ("1/2", "1", "3/2", "2", "3", "4", "6", "10", "20", "50", "10
 
 @lru_cache(maxsize=64)
 def decide(check: str, rate: Formula, real: bool = False) -> tuple[Step, ...]:
-    """The arguments for a valid rate; none if undecided. With `real`, a premise is about real H > 0."""
+    """The arguments that prove or refute the check for a valid rate, or none if it is undecided.
+
+    With `real`, a premise is about every real H > 0.
+    """
     horizons: Horizons = "real H > 0" if real else "H >= 1"
     best = None
     if check in FIRST_STEP or check in PREMISE_BOUNDS:
@@ -54,7 +57,10 @@ def decide(check: str, rate: Formula, real: bool = False) -> tuple[Step, ...]:
 
 @lru_cache(maxsize=64)
 def premise_about(rate: Formula, quantity: Quantity | None, horizons: Horizons) -> Step | None:
-    """A bound on `quantity` with some constant, or a proof that none holds. None is the first step."""
+    """A bound on `quantity` with some constant, or a proof that none holds, or None if undecided.
+
+    Without a quantity, it is the proof or refutation that the first rate is 1.
+    """
     if quantity is None:
         return first_that_holds(rate, chain(_single(rate, short_first_steps), [FirstStep(horizons=horizons)]))
     return (
@@ -70,7 +76,10 @@ def _single(rate: Formula, refutations: Callable[..., Iterable[Any]], *given: An
 
 
 def _literal(rate: Formula, quantity: Quantity) -> Iterator[Step]:
-    """Cheapest first: near counterexamples, direct proofs, far counterexamples, proofs with a late start."""
+    """The arguments to try for or against a bound with the paper's constant, the cheapest first.
+
+    Near counterexamples come before direct proofs, far counterexamples and proofs with a late start.
+    """
     direct = list(proofs(quantity, LITERAL[quantity], "H >= 1", thorough=False))
     steep = list(_single(rate, surpluses)) if quantity == "column" else []
     near = [surplus for surplus in steep if surplus.H in SMALL_HORIZONS]
@@ -107,7 +116,7 @@ def _with_some_constant(
 
 
 def _column_excesses(rate: Formula) -> list[Any]:
-    """Values of k, least first. If t a_t tends to c, then late columns sum to 1 + 1/(c - 1)."""
+    """The values of k to try, least first. If t a_t tends to c, late columns sum to 1 + 1/(c - 1)."""
     c = decay(rate)
     sharp = [] if c is None else [sympy.cancel(H / (c - 1))]
     numbers = sorted({*map(sympy.Rational, _COLUMN_EXCESSES), *(k for k in sharp if k.is_Rational and k > 0)})

@@ -37,7 +37,10 @@ _RANGE = (1e-9, 1e9)
 
 @dataclass(frozen=True)
 class Need:
-    """The condition first holds for the constant `value` at `point`, whose sizes may grow with FAR."""
+    """The least `value` of the constant at which a condition holds, and the `point` that asks most.
+
+    The sizes at that point may grow with FAR.
+    """
 
     value: float
     condition: Condition | None = None
@@ -54,7 +57,10 @@ def shortfall(learner: Learner, constants: RateConstants, optimism: Optimism) ->
 
 
 def greatest_need(learner: Learner, constants: RateConstants, optimism: Optimism) -> Need:
-    """For a learner whose bonus holds UNKNOWN. The value is infinite if it grows with the sizes."""
+    """The least constant that meets every condition, for a learner whose bonus holds UNKNOWN.
+
+    Its value is infinite if it grows with the sizes.
+    """
     terms = variance_terms(learner) if "bernstein" in learner.branches else {}
     if terms is None:
         return Need(math.inf)
@@ -74,7 +80,7 @@ def greatest_need(learner: Learner, constants: RateConstants, optimism: Optimism
 
 
 def _need(condition: Condition, tried: dict[str, Sequence[Any]], size: float) -> Need:
-    """By bisection at each point. A condition that a larger constant cannot help asks for nothing."""
+    """The least constant that meets the condition at all tried points, which is found by bisection."""
     ratio = condition.have
     if not ratio.has(UNKNOWN):
         return Need(0.0)

@@ -54,6 +54,7 @@ def find_splits(obligations: Sequence[Obligation], budget: Budget) -> dict[str, 
 
 
 def may_be_negative(obligation: Obligation) -> bool:
+    """Whether the obligation asks only that its expression is not 0."""
     return isinstance(obligation, Sign) and obligation.relation == "!="
 
 
@@ -96,7 +97,7 @@ def _samples(box: Box) -> Iterator[Point]:
 
 
 def _split(obligation: Obligation, box: Box, budget: Budget, depth: int) -> Splits:
-    """For a box that the kernel does not settle."""
+    """The splits for a box that the kernel does not settle in one piece. Raises `Stuck`."""
     corner = {name: _inside(span) for name, span in box.items()}
     if false_at(obligation, corner):
         raise Stuck(corner)
@@ -128,7 +129,10 @@ def _inside(span: Range) -> Any:
 
 
 def _cut(span: Range) -> int:
-    """Squares the way out to infinity, then halves: first the exponent, then the range."""
+    """Where to cut a range. An endless one is cut at about its start squared, any other in the middle.
+
+    The middle of a wide range is the geometric one.
+    """
     low = int(span.low)
     if span.high is None:
         return max(low, low * low // 2)

@@ -19,7 +19,10 @@ _KERNEL_CALLS = 400
 
 
 def validity_splits(rate: Formula) -> dict[str, Splits] | None:
-    """None if undecided. Raises FormulaError, with the place, for a rate that is not valid."""
+    """The splits that prove the rate valid, or None if that is undecided.
+
+    Raises FormulaError, with the place, for a rate that is not valid.
+    """
     splits, place = _search(rate)
     if place:
         raise _refusal(rate, *place)
@@ -42,6 +45,7 @@ def out_of_range(rate: Formula) -> OutOfRange | None:
 
 @lru_cache(maxsize=16)
 def _search(rate: Formula) -> tuple[dict[str, Splits] | None, tuple[int, int] | None]:
+    """The splits that prove the rate valid, and an H and t at which it is not. At most one is not None."""
     signs = valid(rate, Range(1))
     splits: dict[str, Splits] = {}
     undecided, places = False, []

@@ -11,6 +11,8 @@ _MULTIPLES = tuple(2**power for power in range(1, 11))
 
 
 class Estimate(Protocol):
+    """A measured quantity with confidence bounds."""
+
     def bounds(self, alpha: float) -> tuple[float, float]:
         """A lower and an upper bound, each of which is wrong with probability at most `alpha`."""
         ...
@@ -22,7 +24,9 @@ class Estimate(Protocol):
 
 @dataclass(frozen=True)
 class Decision:
-    """`lower` and `upper` are the one-sided bounds that a PASS rests on, and `far` the wider ones of a FAIL.
+    """A verdict on a claim about an estimate, with the bounds that it rests on.
+
+    `lower` and `upper` are the one-sided bounds of a PASS, and `far` the wider ones of a FAIL.
 
     `more_runs` is the multiple of the runs that would settle an undecided claim, if the estimate stayed
     where it is. It is None when the claim is decided, or when a thousand times as many would not do.

@@ -4,21 +4,21 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from statsmodels.stats.proportion import proportion_confint
 
 from .decision import FALSE_PASS
+from .libraries import proportion_bounds
 
 
 @dataclass(frozen=True)
 class Frequency:
-    """`violations` of `runs` independent runs."""
+    """How often an event was left: in `violations` of `runs` independent runs."""
 
     violations: int
     runs: int
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Clopper and Pearson's bounds, each wrong with probability at most `alpha`."""
-        lower, upper = np.asarray(proportion_confint(self.violations, self.runs, 2 * alpha, method="beta"))
+        lower, upper = np.asarray(proportion_bounds()(self.violations, self.runs, 2 * alpha, method="beta"))
         return float(lower), float(upper)
 
     def repeated(self, times: int) -> "Frequency":

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
-from statsmodels.regression.linear_model import OLS
+from scipy.special import ndtri, stdtrit
+
+from .libraries import least_squares
 
 Floats = NDArray[np.float64]
 
@@ -38,8 +39,8 @@ class Slope:
         """
         if math.isinf(self.error):
             return -math.inf, math.inf
-        widening = abs(self.skewness) * (2 * float(stats.norm.isf(alpha)) ** 2 + 1) / 6
-        reach = (float(stats.t.isf(alpha, self.degrees_of_freedom)) + widening) * self.error
+        widening = abs(self.skewness) * (2 * float(ndtri(alpha)) ** 2 + 1) / 6
+        reach = (widening - float(stdtrit(self.degrees_of_freedom, alpha))) * self.error
         return self.value - reach, self.value + reach
 
     def repeated(self, times: int) -> "Slope":
@@ -64,7 +65,7 @@ class Level:
         if math.isinf(self.error):
             return 0.0, math.inf
         with np.errstate(over="ignore"):
-            factor = np.exp(stats.t.isf(alpha, self.degrees_of_freedom) * self.error)
+            factor = np.exp(-stdtrit(self.degrees_of_freedom, alpha) * self.error)
         return float(self.value / factor), float(self.value * factor)
 
     def repeated(self, times: int) -> "Level":
@@ -72,7 +73,7 @@ class Level:
 
 
 def fit_slope(sizes: ArrayLike, samples: Sequence[ArrayLike]) -> Slope:
-    """`samples[i]` holds the regrets of runs made for `sizes[i]` alone. Their numbers may differ."""
+    """The slope, where `samples[i]` holds the regrets of any number of runs made for `sizes[i]` alone."""
     columns = [_regrets(sample) for sample in samples]
     line, weights = _line(sizes, np.array([column.mean() for column in columns]), sum(map(len, columns)))
     return _with_error(line, weights, columns)
@@ -101,7 +102,7 @@ def fit_increments(sizes: ArrayLike, samples: Sequence[ArrayLike]) -> Slope:
 
 
 def fit_curves(sizes: ArrayLike, curves: ArrayLike) -> Slope:
-    """`curves[run, i]` is one run's cumulative regret at `sizes[i]`. Whole runs are resampled.
+    """The slope, where `curves[run, i]` is one run's regret at `sizes[i]`. Whole runs are resampled.
 
     Realised regret, which logs often hold, may be negative in single runs.
     """
@@ -117,6 +118,7 @@ def fit_curves(sizes: ArrayLike, curves: ArrayLike) -> Slope:
 
 
 def fit_level(sample: ArrayLike) -> Level:
+    """The mean of the regrets, with the jackknife's error of its logarithm."""
     column = _regrets(sample)
     if np.count_nonzero(column) < 2:
         return Level(float(column.mean()), math.inf, 1.0)
@@ -144,12 +146,14 @@ def _line(sizes: ArrayLike, means: Floats, runs: int) -> tuple[Slope, Floats]:
     centred = np.log(x) - np.log(x).mean()
     intercept, value = math.nan, math.nan
     if (means > 0).all():
-        intercept, value = OLS(np.log(means), np.column_stack([np.ones_like(x), np.log(x)])).fit().params
+        intercept, value = (
+            least_squares()(np.log(means), np.vander(np.log(x), 2, increasing=True)).fit().params
+        )
     return Slope(float(value), float(intercept), math.inf, 1.0, runs), centred / (centred @ centred)
 
 
 def _with_error(line: Slope, weights: Floats, columns: Sequence[Floats]) -> Slope:
-    """`weights[i]` is how far the slope moves with the log of the mean of `columns[i]`."""
+    """The line with its error. `weights[i]` is how far the slope moves with the log mean of `columns[i]`."""
     if any(np.count_nonzero(column) < 2 for column in columns):
         return line
     counts = np.array([len(column) for column in columns])
@@ -188,9 +192,22 @@ def _jackknife(replicates: Floats) -> tuple[float, float]:
 
 
 def _skewness(replicates: Floats) -> float:
-    """Of the estimate. Leaving a run out moves it against that run's own influence."""
+    """The skewness of the estimate. Leaving a run out moves it against that run's own influence."""
     influences = replicates.mean() - replicates
     if not (largest := np.abs(influences).max()):
         return 0.0
     influences /= largest
     return float(np.sum(influences**3) / np.sum(influences**2) ** 1.5)
+
+
+def slope_of_ratio(above: Slope, below: Slope) -> Slope:
+    """The slope of one mean over another, from independent runs at the same sizes."""
+    # The lesser degrees of freedom are a safe stand-in for Welch's.
+    return Slope(
+        value=above.value - below.value,
+        intercept=above.intercept - below.intercept,
+        error=math.hypot(above.error, below.error),
+        degrees_of_freedom=min(above.degrees_of_freedom, below.degrees_of_freedom),
+        runs=above.runs + below.runs,
+        skewness=max(abs(above.skewness), abs(below.skewness)),
+    )

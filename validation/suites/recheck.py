@@ -9,7 +9,8 @@ from ...reports.files import ReportError, read_report
 from ...reports.model import Report
 from ...sim.errors import InputError
 from ..checks.proofs.coq import review, tally, with_opinions
-from ..checks.proofs.recheck import CERTIFICATE, REWORDED, VERDICT, claims_coq, recheck_cases
+from ..checks.proofs.coq_marks import claims_coq
+from ..checks.proofs.recheck import CERTIFICATE, REWORDED, VERDICT, recheck_cases
 from ..core import leads
 from ..core.calling import execute
 from ..core.suite import Suite

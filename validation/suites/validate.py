@@ -49,6 +49,7 @@ def _validate(runner: JobRunner, settings: Settings) -> Report:
 
 
 def paper_cases(profile: Profile) -> list[Case]:
+    """Every case of `regretlab validate` in this profile."""
     hoeffding = builtin_rule("ucb-hoeffding")
     return [
         *rate_cases(hoeffding.rate, hoeffding.rate.text, required=True),
@@ -78,6 +79,7 @@ def _least_constant(name: str, needed: float) -> Case:
 
 
 def _jin() -> list[Case]:
+    """The cases of the full profile on the further claims of Jin et al."""
     hoeffding, bernstein = builtin_rule("ucb-hoeffding"), builtin_rule("ucb-bernstein")
     # The least constant that the theorem covers gives the tightest bound.
     tight, mdp = make_rule("ucb-hoeffding (c=0.5)", constants={"c": 0.5}), jao(eps=0.5, horizon=2)
@@ -106,7 +108,10 @@ def _jin() -> list[Case]:
 
 
 def _exponents(hoeffding: Rule, bernstein: Rule) -> list[Case]:
-    """Shown but not required: an upper bound with an unstated constant allows any slope at small sizes."""
+    """The cases on how regret grows with H, S and A. They are shown but not required.
+
+    An upper bound with an unstated constant allows any slope at small sizes.
+    """
     sizes = (exponents.HORIZON, exponents.STATES, exponents.ACTIONS)
     cases = [
         case_of(exponents.EXPONENT, rule.name, size.instance, exponents.size_exponent, rule, size, power)
@@ -119,6 +124,7 @@ def _exponents(hoeffding: Rule, bernstein: Rule) -> list[Case]:
 
 
 def _yang() -> list[Case]:
+    """The cases of the full profile on the further claims of Yang et al."""
     published = make_rule(
         "ucb-hoeffding (c=4, iota=log(SAT^2))", iota="log(S * A * T**2)", constants={"c": 4}
     )

@@ -87,18 +87,17 @@ class Search(Context):
         return None
 
     def define(self, atom: Term, value: Term) -> None:
-        """Follows the fact that an atom is equal to `value`."""
+        """Gives an atom the value of a term to which it was shown to be equal."""
         self.definitions[atom] = value
         self.prepare(atom)
 
     def _past(self, choice: Any, branch: Term, sign: Sign, goal: Term) -> Step:
-        """Uses of a min only that it is at most one branch, and of a max that it is at least one."""
+        """A deduction that uses only that a min is at most `branch`, or that a max is at least that."""
         slack = branch - choice if choice.head == "Min" else choice - branch
         self.use(("Beyond", choice, branch), "Weak", slack)
         if choice == goal and choice.head == "Max":
             self.need(sign, branch)
-            self.signed_divisors(branch)
-            return self.closed(("Equal", slack + branch))
+            return self.equal_to(slack + branch, branch)
         stand_in = node("Var", f"slack {len(self.facts)}")
         self.values[stand_in] = self.symbol(slack)
         self.definitions[choice] = branch - stand_in if choice.head == "Min" else branch + stand_in
@@ -215,9 +214,8 @@ class Search(Context):
         parts = []
         for factor, power in factors:
             whole, left = divmod(power, order)
-            parts += [_power(factor, whole)] * bool(whole) + [node("Root", order, factor) ** left] * bool(
-                left
-            )
+            parts += [_power(factor, whole)] if whole else []
+            parts += [node("Root", order, factor) ** left] if left else []
         value = reduce(mul, parts, number(1))
         self.prepare(value)
         self.normal(value)
@@ -227,7 +225,7 @@ class Search(Context):
         self.define(atom, value)
 
     def _plain_root(self, atom: Term) -> None:
-        """A root of a symbol takes its place. Any other root is a symbol with a `Radical`."""
+        """Gives a root a symbol. That of a symbol replaces it, and any other gets a `Radical`."""
         order, radicand = atom.parts
         self.need("Weak", radicand)
         is_positive, value = self.have("Strict", radicand), self.normal(radicand)
@@ -277,7 +275,7 @@ class Search(Context):
     def grows(self, small: Term, large: Term) -> bool:
         """Whether `small` is shown to be at most `large`, part by part if the two have one shape."""
         if small == large:
-            return self.have("Weak", large - small, lambda part: part._same(small))
+            return self.have("Weak", large - small, lambda part: part.equal_to(number(0), small))
         alike = small.head == large.head and small.head not in ("Var", "Int", "Neg", "Inv")
         if alike and all(self.grows(*pair) for pair in zip(small.terms, large.terms, strict=True)):
             signed = small.terms if small.head in ("Mul", "Pow", "Root", "Ln") else []
@@ -285,10 +283,10 @@ class Search(Context):
                 self.use(("Grows", small, large), "Weak", large - small)
         return self.have("Weak", large - small)
 
-    def _same(self, term: Term) -> Step:
-        """The deduction that a term less itself is 0."""
-        self.signed_divisors(term)
-        return self.closed(("Equal", number(0)))
+    def equal_to(self, form: Term, dividing: Term) -> Step:
+        """The deduction that the goal equals `form`, once no divisor in `dividing` can be 0."""
+        self.signed_divisors(dividing)
+        return self.closed(("Equal", form))
 
     def signed_divisors(self, term: Term) -> None:
         """Shows that no divisor in the term is 0, which Coq asks before it accepts an identity."""
@@ -298,11 +296,7 @@ class Search(Context):
 
 
 def _replaced(term: Term, old: Term | None, new: Term) -> Term:
-    if term == old:
-        return new
-    return node(
-        term.head, *(_replaced(part, old, new) if isinstance(part, Term) else part for part in term.parts)
-    )
+    return new if term == old else node(term.head, *term.mapped(lambda part: _replaced(part, old, new)))
 
 
 def _atoms(term: Term) -> list[Term]:

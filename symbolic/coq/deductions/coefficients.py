@@ -26,7 +26,7 @@ class End:
 
 @dataclass(frozen=True)
 class Span:
-    """The range of a symbol's `power`."""
+    """The range of a symbol raised to `power`. None is an end that is not known."""
 
     low: End | None = None
     high: End | None = None
@@ -34,9 +34,8 @@ class Span:
 
 
 def as_term(expr: Any, terms: Mapping[Any, Term]) -> Term:
-    """A polynomial in the symbols of `terms`."""
-    polynomial, basis = _polynomial(expr, terms)
-    return _sum(polynomial, basis)
+    """A polynomial in the symbols of `terms`, written as a term."""
+    return _sum(*_polynomial(expr, terms))
 
 
 def positive_forms(
@@ -94,7 +93,7 @@ def _measured(polynomial: Any, n: int, span: Span) -> tuple[Any, Basis]:
 
 
 def _sum(polynomial: Any, basis: Sequence[Basis]) -> Term:
-    """Horner's form, over one common denominator, because Coq cancels nothing."""
+    """The polynomial as a term in Horner's form, over one denominator, because Coq cancels nothing."""
     denominator, whole = polynomial.clear_denoms()
 
     def nested(monomials: list[tuple[Any, Any]], n: int) -> Term:

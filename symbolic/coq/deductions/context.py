@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import count
 from operator import mul
 from typing import Any, Self
@@ -15,7 +15,7 @@ from sympy.polys.fields import FracField
 from ...checker.intervals import Unsupported, enclose, ends, iv
 from ..terms import Term, node, number
 from .coefficients import MOST_TERMS, End, Span, as_term, positive_forms
-from .facts import Sign, Step, evident
+from .facts import ARITHMETIC, Sign, Step, evident
 from .samples import Point, is_negative
 
 # The most signs of polynomials that one deduction may try.
@@ -28,8 +28,8 @@ _MOST_RAISED = 60
 FINE = 10**7
 _TINY = sympy.Rational(1, 10**9)
 
-
-factor_list: Any = sympy.factor_list
+# The search meets the same polynomial on many of its ways.
+factor_list: Any = lru_cache(maxsize=1024)(sympy.factor_list)
 
 
 class Stuck(Exception):
@@ -38,13 +38,14 @@ class Stuck(Exception):
 
 @dataclass(frozen=True)
 class Radical:
-    """A symbol's power `order` is `radicand`, because the fact `relation` is zero."""
+    """What is known of a root: its power `order` is `radicand`, because the fact `relation` is zero."""
 
     radicand: Term
     order: int
     relation: Term
 
 
+@lru_cache(maxsize=1024)
 def fraction(expr: Any) -> tuple[Any, Any]:
     """The numerator and the denominator in lowest terms."""
     value: Any = FracField(sorted(expr.free_symbols, key=str) or [sympy.Dummy()], sympy.ZZ).from_expr(expr)
@@ -94,13 +95,16 @@ class Context:
         return other
 
     def closed(self, last: Step) -> Step:
+        """The deduction that takes the steps so far and ends with `last`."""
         return reduce(lambda rest, step: (*step, rest), reversed(self.steps), last)
 
     def knows(self, sign: Sign, term: Term) -> bool:
+        """Whether the sign of the term is evident from the facts so far."""
         known = evident(term, self.facts)
         return known == sign or (sign == "Weak" and known is not None)
 
     def use(self, principle: Step, sign: Sign, conclusion: Term) -> None:
+        """Applies a principle of the library, whose conclusion becomes a fact."""
         self.steps.append(("Use", principle))
         self.facts[conclusion] = sign
 
@@ -118,10 +122,12 @@ class Context:
         return True
 
     def need(self, sign: Sign, term: Term) -> None:
+        """Like `have`, but raises `Stuck` if the sign is not deduced."""
         if not self.have(sign, term):
             raise Stuck
 
     def symbol(self, term: Term) -> Any:
+        """A new symbol that stands for the term."""
         symbol = sympy.Symbol(f"x{next(self._names):03}")
         self.terms[symbol] = term
         return symbol
@@ -134,28 +140,23 @@ class Context:
         """The term as a fraction in the symbols. All its atoms must have values."""
         if term in self.values:
             return self.values[term]
-        parts = [self.normal(part) for part in term.terms]
-        match term.head:
-            case "Int":
-                return sympy.Integer(term.parts[0])
-            case "Plus":
-                return parts[0] + parts[1]
-            case "Neg":
-                return -parts[0]
-            case "Mul":
-                return parts[0] * parts[1]
-            case "Pow":
-                return parts[0] ** term.parts[1]
-            case "Inv":
-                signed = (term.parts[0], node("Neg", term.parts[0]))
-                known = next((side for side in signed if self.knows("Strict", side)), None)
-                known = known or next((side for side in signed if self.have("Strict", side)), None)
-                if known is None:
-                    raise Stuck
-                if known.head in ("Plus", "Neg") and known not in self.divisors:
-                    self.divisors.append(known)
-                return 1 / parts[0]
-        raise Stuck
+        parts = term.mapped(self.normal)
+        if term.head not in ARITHMETIC:
+            raise Stuck
+        if term.head == "Inv":
+            self._require_nonzero(term.parts[0])
+        return ARITHMETIC[term.head](*parts)
+
+    def _require_nonzero(self, divisor: Term) -> None:
+        """Finds the sign of a divisor, and keeps it as a factor that a later goal may hold."""
+        sides = (divisor, node("Neg", divisor))
+        known = next(
+            (side for test in (self.knows, self.have) for side in sides if test("Strict", side)), None
+        )
+        if known is None:
+            raise Stuck
+        if known.head in ("Plus", "Neg") and known not in self.divisors:
+            self.divisors.append(known)
 
     def learn(self, fact: Term) -> None:
         """Keeps a fact as an end of one symbol's range if it is that, and otherwise as a relation."""
@@ -200,8 +201,7 @@ class Context:
 
     def concluded(self, sign: Sign, expr: Any) -> Step:
         """The deduction of the sign of a goal whose normal form is `expr`."""
-        form = self.evident_form(sign, expr)
-        return self.closed(("Equal", form))
+        return self.closed(("Equal", self.evident_form(sign, expr)))
 
     def signed(self, sign: Sign, expr: Any) -> Term | None:
         """A term that equals the polynomial and is known to have the sign, if one is found."""
@@ -222,7 +222,7 @@ class Context:
             raise Stuck
         polynomial = top / bottom
         for symbol, radical in reversed(self.radicals.items()):
-            if sympy.degree(top, symbol) >= radical.order:
+            if top.has(symbol) and sympy.degree(top, symbol) >= radical.order:
                 return self._reduced(sign, polynomial, symbol)
         ways = (
             self._by_rounding,
@@ -288,14 +288,14 @@ class Context:
             and symbol not in self.radicals
             and self.knows("Weak", self.terms[symbol])
         ]
-        groups = sympy.Poly(polynomial, *free).terms() if tied and free else []
+        if not (tied and free) or len(groups := sympy.Poly(polynomial, *free).terms()) < 2:
+            return
         total = number(0)
-        for powers, coefficient in groups if len(groups) > 1 else ():
+        for powers, coefficient in groups:
             if not (part := self.signed("Weak", coefficient)):
                 return
             total += part * as_term(sympy.Mul(*map(pow, free, powers)), self.terms)
-        if len(groups) > 1:
-            yield total
+        yield total
 
     def _by_factors(self, sign: Sign, polynomial: Any) -> Iterator[Term]:
         scale, factors = factor_list(polynomial)
@@ -313,7 +313,7 @@ class Context:
         yield reduce(mul, parts, number(scale))
 
     def _by_known(self, sign: Sign, polynomial: Any) -> Iterator[Term]:
-        """The polynomial may be a known fact, times a fraction whose coefficients show its sign."""
+        """Writes the polynomial as a known fact times a fraction whose coefficients show its sign."""
         for known in [*self.relations, *self.divisors]:
             if all(variable in self.values for variable in known.variables) and (
                 value := self._valued(known)
@@ -362,9 +362,8 @@ class Context:
         term = as_term(polynomial, self.terms)
         for relation in self.relations[::-1] if self.exchanges < _MOST_EXCHANGES else ():
             top, bottom = fraction(self._valued(relation))
-            for symbol in sorted((top.free_symbols & polynomial.free_symbols) - bottom.free_symbols, key=str)[
-                ::-1
-            ]:
+            shared = (top.free_symbols & polynomial.free_symbols) - bottom.free_symbols
+            for symbol in sorted(shared, key=str, reverse=True):
                 if sympy.degree(top, symbol) != 1:
                     continue
 

@@ -1,9 +1,13 @@
 """The facts and steps of a deduction, as library/Deductions.v has them, and how they are written."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import add, mul, neg
 from typing import Any, Literal
+
+import sympy
 
 from ..terms import Term, node
 
@@ -11,7 +15,15 @@ Sign = Literal["Zero", "Weak", "Strict"]
 # A constructor of `deduction` or `principle`, followed by its arguments.
 Step = tuple[Any, ...]
 
-ARITHMETIC = ("Int", "Plus", "Neg", "Mul", "Inv", "Pow")
+# The constructors that are not atoms, with what each does to sympy's expressions.
+ARITHMETIC: Mapping[str, Callable[..., Any]] = {
+    "Int": sympy.Integer,
+    "Plus": add,
+    "Neg": neg,
+    "Mul": mul,
+    "Inv": lambda x: 1 / x,
+    "Pow": pow,
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +34,7 @@ class Comparison:
     large: Term
     sign: Sign = "Weak"
 
-    @property
+    @cached_property
     def difference(self) -> Term:
         """The formula whose sign this states."""
         if self.sign == "Zero":

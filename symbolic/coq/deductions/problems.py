@@ -18,12 +18,12 @@ _TO_REFUTE, _TO_STEER = 400, 40
 
 @dataclass(frozen=True)
 class Problem:
-    """`goal` for all values of the variables that meet `givens`. `wholes` are natural numbers.
+    """The claim that `goal` holds for all values of the variables that meet `givens`.
 
-    A given that a variable is equal to a term defines it. Each of `equal` follows from the givens, and
-    is tried both with and without. `via` is a term between the goal's two sides that
-    has the shape of the large one.
-    `cuts` are the places at which the range of a variable may be split.
+    `wholes` are natural numbers. A given that sets a variable equal to a term defines it. Each of `equal`
+    follows from the givens, and the search is tried both with and without them. `via` is a term between the
+    goal's two sides that has the shape of the large one. `cuts` are the places at which the range of a
+    variable may be split.
     """
 
     wholes: tuple[Term, ...]
@@ -49,7 +49,10 @@ def deduction_of(problem: Problem) -> str | None:
 def _by_cuts(
     problem: Problem, ends: Sequence[Comparison], cuts: Sequence[tuple[Term, int]], left: list[int]
 ) -> Step:
-    """Tries the part of the range within `ends`, and then its two parts on either side of a cut."""
+    """A deduction for the part of the range within `ends`: as a whole, or else on both sides of a cut.
+
+    `left` holds the number of cuts that may still be made. Raises `Stuck`.
+    """
     ways = [replace(problem, equal=()), *[problem] * bool(problem.equal)]
     # An equation between whole variables of the goal is likely to be needed.
     tied = {name for _, value in problem.equal for name in value.variables} & set(problem.wholes)
@@ -123,8 +126,7 @@ def _attempt(problem: Problem, ends: Sequence[Comparison]) -> Step:
         and search.grows(problem.via, goal.large)
         and search.have("Weak", problem.via - goal.small)
     ):
-        search.signed_divisors(goal.difference)
-        return search.closed(("Equal", (goal.large - problem.via) + (problem.via - goal.small)))
+        return search.equal_to((goal.large - problem.via) + (problem.via - goal.small), goal.difference)
     return search.settle(goal.sign, goal.difference)
 
 
@@ -148,5 +150,7 @@ def _pin(search: Search, low: Comparison, high: Comparison) -> None:
 def _points(problem: Problem, ends: Sequence[Comparison], count: int) -> list[Point]:
     # An equation that the search does not use still has to hold at a point.
     stated = {g.large: g.small for g in problem.givens if g.sign == "Zero" and g.large.head == "Var"}
-    bounds = [given for given in (*problem.givens, *ends) if given.sign != "Zero"]
-    return sample(problem.wholes, problem.reals, _definitions(problem) | stated, bounds, count)
+    bounds = tuple(given for given in (*problem.givens, *ends) if given.sign != "Zero")
+    return sample(
+        problem.wholes, problem.reals, tuple((_definitions(problem) | stated).items()), bounds, count
+    )

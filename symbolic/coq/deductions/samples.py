@@ -3,13 +3,13 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from operator import add, mul, neg
+from functools import lru_cache
 from typing import Any
 
 from mpmath.ctx_mp import MPContext
 
 from ..terms import Term
-from .facts import Comparison
+from .facts import ARITHMETIC, Comparison
 
 # The value of each variable, and of each term that was evaluated so far.
 Point = dict[Term, Any]
@@ -20,12 +20,8 @@ _REALS = ("0", "1e-9", "0.05", "0.5", "0.99", "1", "1.01", "1.5", "2", "10", "1e
 _mp: Any = MPContext()
 _mp.dps = 60
 _OPERATIONS: Mapping[str, Callable[..., Any]] = {
+    **ARITHMETIC,
     "Int": _mp.mpf,
-    "Plus": add,
-    "Neg": neg,
-    "Mul": mul,
-    "Inv": lambda x: 1 / x,
-    "Pow": pow,
     "Root": lambda order, x: _mp.root(x, order),
     "Min": min,
     "Max": max,
@@ -34,23 +30,26 @@ _OPERATIONS: Mapping[str, Callable[..., Any]] = {
 }
 
 
+@lru_cache(maxsize=16)
 def sample(
-    wholes: Sequence[Term],
-    reals: Sequence[Term],
-    definitions: Mapping[Term, Term],
-    bounds: Sequence[Comparison],
+    wholes: tuple[Term, ...],
+    reals: tuple[Term, ...],
+    definitions: tuple[tuple[Term, Term], ...],
+    bounds: tuple[Comparison, ...],
     count: int,
 ) -> list[Point]:
-    """Those of `count` seeded points that meet the bounds."""
+    """Those of `count` seeded points that meet the bounds. Goals with the same hypotheses share them."""
     sampler, points = random.Random(0), []
     choices = {
-        name: _choices(name, name in wholes, bounds) for name in (*wholes, *reals) if name not in definitions
+        name: _choices(name, name in wholes, bounds)
+        for name in (*wholes, *reals)
+        if name not in dict(definitions)
     }
     for _ in range(count if all(choices.values()) else 0):
         # The least values are the likeliest to break an inequality.
         point = {name: values[int(len(values) * sampler.random() ** 2)] for name, values in choices.items()}
         with suppress(ArithmeticError, TypeError, ValueError):
-            for name, value in definitions.items():
+            for name, value in definitions:
                 point[name] = _value(value, point)
             points += [point] * all(_holds(bound, point) for bound in bounds)
     return points
@@ -69,11 +68,7 @@ def _size(term: Term, point: Point) -> Any:
     """The term's value with every sign made positive, to which the rounding error is proportional."""
     if term.head not in ("Plus", "Neg", "Mul", "Pow"):
         return 1 + abs(_value(term, point))
-    return abs(
-        _OPERATIONS[term.head](
-            *(_size(part, point) if isinstance(part, Term) else part for part in term.parts)
-        )
-    )
+    return abs(_OPERATIONS[term.head](*term.mapped(lambda part: _size(part, point))))
 
 
 def _choices(name: Term, is_whole: bool, bounds: Sequence[Comparison]) -> list[Any]:
@@ -91,6 +86,5 @@ def _holds(comparison: Comparison, point: Point) -> bool:
 def _value(term: Term, point: Point) -> Any:
     """The value at a point, which also keeps the values of the parts."""
     if term not in point:
-        parts = [_value(part, point) if isinstance(part, Term) else part for part in term.parts]
-        point[term] = _OPERATIONS[term.head](*parts)
+        point[term] = _OPERATIONS[term.head](*term.mapped(lambda part: _value(part, point)))
     return point[term]

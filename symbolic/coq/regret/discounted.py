@@ -11,7 +11,8 @@ from ...checker.certificate import Certificate
 from ...checker.regret_bounds import Theorem
 from ..deductions.facts import Comparison
 from ..terms import NotCovered, Term, coq_term, ln, node, number, sqrt, variable
-from .script import CoqModule, Scope, Script, at_least, boolean
+from .scope import Scope, at_least
+from .script import CoqModule, Script, boolean
 
 S, A, T, H, p, gap, gamma, Lambda, t = map(
     variable, ("S", "A", "INR T", "H", "p", "gap", "gamma", "Lambda", "INR t")
@@ -28,6 +29,7 @@ Notation S := (INR (states G)). Notation A := (INR (actions G)). Notation gamma 
 def discounted_module(
     certificate: Certificate, theorem: Theorem, measurements: Mapping[str, Any], rate: str, name: str
 ) -> CoqModule:
+    """The Coq module that states and proves the certificate's theorem, with the bounds as printed."""
     learner = theorem.learner
     assert learner.horizon
     horizon = coq_term(learner.horizon.expr, NAMES)
@@ -71,6 +73,7 @@ def discounted_module(
 
 
 def define_agent(script: Script) -> None:
+    """Defines the rule's formulas, and `agent` as Algorithm 2 of Yang et al. with them."""
     learner = script.theorem.learner
     script.define_rule("t")
     script.define("initial", learner.initial.expr)

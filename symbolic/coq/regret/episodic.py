@@ -10,7 +10,8 @@ from ...checker.certificate import Certificate
 from ...checker.regret_bounds import Theorem
 from ..terms import NotCovered, ln, node, number, sqrt
 from . import forms, variance
-from .script import CoqModule, PrintedBound, Scope, Script, at_least, logarithm_under_root
+from .scope import Scope, at_least
+from .script import CoqModule, PrintedBound, Script
 from .sizes import NAMES, SIZES, A, H, K, S, everywhere, growth, h, n, once, rule_arguments
 
 _PREAMBLE = """\
@@ -21,6 +22,7 @@ Notation H := (INR (horizon G)). Notation S := (INR (states G)). Notation A := (
 def episodic_module(
     certificate: Certificate, theorem: Theorem, measurements: Mapping[str, Any], rate: str, name: str
 ) -> CoqModule:
+    """The Coq module that states and proves the certificate's theorem, with the bounds as printed."""
     script = Script(certificate, theorem, measurements, rate, dict(NAMES), SIZES, K)
     premises = {"Sizes": "sizes", "Played": "is_played_by G agent"}
     premises |= {"Ties": "has_fixed_ties G learner"} if theorem.learner.form.triggers else {}
@@ -109,7 +111,7 @@ def _prove(script: Script, bound: PrintedBound, costs: forms.Costs) -> None:
         goals = [*variance.sharper_conditions(script, bound.is_exact), below, *conditions]
         scope = variance.with_least_log(script, scope)
     elif check == "premise.regret_bound":
-        printed = logarithm_under_root(bound.expr)
+        printed = _logarithm_under_root(bound.expr)
         larger = logarithm if printed is None else script.term(printed)
         tactic = f"apply (root_bound_holds {known} {power.bound()} {larger.bound()})"
         goals.append(script.shows("the logarithm in the bound is large enough", Scope(), logarithm, larger))
@@ -123,4 +125,11 @@ def _prove(script: Script, bound: PrintedBound, costs: forms.Costs) -> None:
         else:
             proved += script.failure * K * most
     goals.append(script.shows(f"the {bound.name} follows", scope, proved, script.term(bound.expr)))
-    script.proof += [f"{{ {tactic}.", *(f"  - {goal}." for goal in goals), "}"]
+    script.block(tactic, *goals)
+
+
+def _logarithm_under_root(bound: Any) -> Any:
+    """The logarithm of the sizes whose root a bound holds, if there is just one."""
+    roots = [power.base for power in bound.atoms(sympy.Pow) if power.exp == sympy.S.Half]
+    found = {base for base in roots if isinstance(base, sympy.log) and base.has(symbols.T)}
+    return found.pop() if len(found) == 1 else None

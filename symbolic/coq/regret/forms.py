@@ -6,10 +6,12 @@ from typing import Any
 
 from ...checker import symbols
 from ...checker.ceilings import ByStage, bounds_clip
-from ...checker.delays import Lazy, Stages
+from ...checker.delays import Stages
 from ...checker.form import Form
-from ..terms import Term, ln, node, number, sqrt, variable
-from .script import Scope, Script, at_least, boolean
+from ..terms import Term, ln, number, sqrt, variable
+from .delays import delay_facts, dense_until, stage_facts
+from .scope import EVERY_VISIT, Scope
+from .script import Script, boolean
 from .sizes import A, H, K, S, by_stage, everywhere, gap, h, n, rule_arguments, t, variance
 
 # The arguments that tie the library's theorems to `initial` and `clip_at`.
@@ -70,7 +72,7 @@ def define_agent(script: Script) -> None:
         if form.stages:
             estimate = "by_stages (whole_term plan) (bonus (INR h))"
         else:
-            due = f"is_trigger plan {_until(script)}"
+            due = f"is_trigger plan {dense_until(script)}"
     script.define(
         "learner",
         f"{{|\n  estimate h := {estimate} (initial (INR h)); clip h := clip_at (INR h);\n"
@@ -79,15 +81,6 @@ def define_agent(script: Script) -> None:
         f"  values_from_copy := {boolean(form.triggers and form.triggers.values == 'copy')} |}}",
     )
     script.define("agent", "variant G learner")
-
-
-def _until(script: Script) -> str:
-    schedule = script.theorem.learner.schedule
-    return (
-        f"(Some {script.term(schedule.every_until.expr).bound()})"
-        if schedule and schedule.every_until
-        else "None"
-    )
 
 
 def shape(script: Script) -> str:
@@ -119,10 +112,7 @@ def rate_facts(script: Script) -> None:
     ]
     statement = f"is_steady {rate} {z.bound()} /\\ fades {rate} {q.bound()}"
     if script.fading:
-        a, scope = (
-            script.term(script.certificate.formula.expr, t=t),
-            Scope("intros t", (t,), givens=(at_least(t, 1),)),
-        )
+        a, scope = script.term(script.certificate.formula.expr, t=t), EVERY_VISIT
         script.step(
             "Both",
             statement,
@@ -187,27 +177,22 @@ def cheap(script: Script, name: str, parts: Sequence[ByStage]) -> Costs:
     k, stretch = script.term(theorem.weights.excess), script.term(theorem.weights.stretch)
     ceilings = " ".join(term.bound() for term in (I0, I1, W0, W1, Y0, Y1))
     if isinstance(theorem.delay, Stages):
-        stretch = _stages(script, theorem.delay)
+        stretch = stage_facts(script, theorem.delay)
         tactic = (
             f"stages_are_cheap {rule_arguments(script)} initial _ bonus (fun _ => eq_refl) (fun "
             f"_ => eq_refl) {k.bound()} _ _ _ _ ltac:(lra) Stages"
+            f" {ceilings} {name}_ceiling"
         )
-        tactic += f" {ceilings} {name}_ceiling"
     else:
-        has_lower = (parts[1].fixed, parts[1].per_step) != (0, 0)
-        lower = "or_introl (conj eq_refl eq_refl)"
-        if has_lower:
-            lower = (
-                "or_intror (or_introl eq_refl)"
-                if learner.is_beta
-                else f"or_intror (or_intror ({name}_columns ltac:(lra)))"
-            )
-        _delay(script, name)
+        if (parts[1].fixed, parts[1].per_step) == (0, 0):
+            lower = "or_introl (conj eq_refl eq_refl)"
+        else:
+            columns = f"or_intror ({name}_columns ltac:(lra))"
+            lower = f"or_intror ({'or_introl eq_refl' if learner.is_beta else columns})"
+        delay_facts(script, name)
         tactic = (
             f"rule_is_cheap {rule_arguments(script)} {shape(script)} {k.bound()} "
             f"_ _ _ _ ltac:(lra) {script.of_rate('sqrt')}"
-        )
-        tactic += (
             f" Fades {name}_prompt (fun _ => {name}_columns ltac:(lra)) {ceilings} {name}_ceiling ({lower})"
         )
 
@@ -234,111 +219,3 @@ def cheap(script: Script, name: str, parts: Sequence[ByStage]) -> Costs:
         return S * A * (first * initial + (per_log * initial + 2 * spread * lower) * (1 + ln(K))) + reading
 
     return Costs(cost(I0, Y0), cost(I1, Y1), 2 * kappa * W0 * sqrt(stretch), 2 * kappa * W1 * sqrt(stretch))
-
-
-def _delay(script: Script, name: str) -> None:
-    """Adds the facts on how long an estimate stays in force, and on the columns, for a rule with a rate."""
-    theorem, rate = script.theorem, f"({script.rate} H)"
-    weights, lazy = theorem.weights, theorem.delay
-    prompt = (
-        f"is_prompt learner {script.term(weights.stretch).bound()} "
-        f"{script.term(weights.first_visits).bound()}"
-    )
-    column = 1 + script.term(weights.excess) / H
-    columns = f"{1 if weights.column_at_one else 2} <= H -> has_columns learner {rate} {column.bound()}"
-    own = script.of_rate("column")
-    if not isinstance(lazy, Lazy):
-        script.step(f"{name}_prompt", prompt, "now apply eager_is_prompt")
-        script.step(
-            f"{name}_columns",
-            columns,
-            f"intros Horizon; apply eager_columns, (columns_as _ _ _ {own}); [easy | field; lra]",
-        )
-        return
-    schedule = theorem.learner.plan
-    lag, (scope, term, following) = _formula(script, lazy.lag), _terms(script)
-    growth = ["easy"]
-    if schedule.carry and lazy.patience:
-        y = _formula(script, lazy.patience)
-        growth = [
-            f"intros _; exists {y.bound()}; split.\n  + "
-            f"{script.shows('the patience is at least 1', Scope(), 1, y)}.\n"
-            f"  + {script.shows('the triggers grow', scope, term / y, following - term)}"
-        ]
-    script.step(
-        f"{name}_prompt",
-        prompt,
-        f"apply (lazy_is_prompt learner plan {_until(script)} _ _ {lag.bound()} _ "
-        f"_ eq_refl Starts); [simpl; lra | simpl; lra | ..]",
-        script.shows("the lag is not negative", Scope(), 0, lag),
-        script.shows("the triggers are close enough", scope, following, schedule.latest_after(term, lag)),
-        *growth,
-    )
-    low = 1 if weights.column_at_one else 2
-    largest, before = (
-        script.term(theorem.rate.largest),
-        script.term(1 + theorem.rate.excess / symbols.H),
-    )
-    script.step(
-        f"{name}_columns",
-        columns,
-        f"intros Horizon; apply (lazy_columns _ _ _ _ _ {lag.bound()} _ _ Valid "
-        f"{name}_prompt {script.of_rate('max')} {own});\n"
-        "    [lra | positive |]",
-        script.shows(
-            "the columns stay small under the lag",
-            Scope("revert Horizon", givens=(at_least(H, low),)),
-            before,
-            (1 - largest * lag) * column,
-        ),
-    )
-
-
-def _formula(script: Script, text: str) -> Term:
-    return script.term(script.theorem.learner.parse(text, ("H", "S", "A")).expr)
-
-
-def _terms(script: Script) -> tuple[Scope, Term, Term]:
-    """Adds the fact `Starts`. Returns the scope of `from_term`, a term of the schedule, and the next term."""
-    schedule = script.theorem.learner.plan
-    first, beyond = script.term(schedule.first.expr), variable("beyond")
-    least = first if schedule.least_term == schedule.first.expr else node("Max", number(1), first - 1)
-    lemma = (
-        "(starts_whole plan); [simpl; whole_number |]" if schedule.starts_whole else "(starts_anywhere plan)"
-    )
-    most = first if schedule.starts_whole else first + int(schedule.rounds_up)
-    script.step(
-        "Starts",
-        f"starts plan {least.bound()} {most.bound()}",
-        f"apply {lemma}",
-        script.shows("the first term is at least 1", Scope(), 1, first),
-    )
-    scope = Scope("intros beyond", (), (beyond,), (at_least(beyond, 0),))
-    return scope, least + beyond, script.term(schedule.next.expr, t=least + beyond)
-
-
-def _stages(script: Script, stages: Stages) -> Term:
-    """Adds the fact `Stages`, and returns the stretch as the library writes it."""
-    schedule = script.theorem.learner.plan
-    assert stages.patience
-    (scope, term, following), y = _terms(script), _formula(script, stages.patience)
-    k, down = script.term(script.theorem.weights.excess), schedule.rounds_terms_down
-    stretch = (1 + schedule.carry) * (y + 1) + (1 + k / H)
-    script.step(
-        "Stages",
-        f"are_stages (whole_term plan) K {(1 + k / H).bound()} {stages.slack} {stretch.bound()} _ _",
-        f"apply (planned_stages plan K _ _ {(1 + k / H).bound()} {stages.slack} "
-        f"{y.bound()} Starts); [lra | apply from_1; positive | ..]",
-        script.shows("the patience is at least 1", Scope(), 1, y),
-        script.shows(
-            "no stage is much longer than the last",
-            scope,
-            schedule.longest(following),
-            (1 + k / H) * schedule.shortest(term) + stages.slack,
-        ),
-        script.shows("the stages grow", scope, (1 + down) * term / y, following - term),
-        f"intros _; {script.shows('each stage is longer than the last', scope, 1, following - term)}"
-        if down
-        else "easy",
-    )
-    return stretch

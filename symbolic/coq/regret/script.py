@@ -10,33 +10,16 @@ import sympy
 from ...checker.certificate import Certificate
 from ...checker.proofs import Bound, FadingStart, FirstStep
 from ...checker.regret_bounds import Theorem
-from ...checker.symbols import BOUND_NAMES, T, iota, t
+from ...checker.symbols import BOUND_NAMES, iota, t
 from ...checker.theorem import bounds_of
 from ...formula import parse_formula
 from ..deductions.facts import Comparison, Sign
 from ..deductions.problems import Problem, deduction_of
 from ..terms import NotCovered, Term, coq_term, ln, node, number, variable
 from ..theorems import CoqTheorem, rate_lemma
+from .scope import EVERY_VISIT, VISIT, Scope
 
 _MODELS = {"random": "Random", "deterministic": "Determined", "deterministic-by-stage": "Determined_by_stage"}
-
-
-@dataclass(frozen=True)
-class Scope:
-    """The variables that a hypothesis of the library ranges over, and what it grants of them.
-
-    `opening` is the tactic that introduces them. The log factor is a variable unless `unfolds_iota`.
-    """
-
-    opening: str = ""
-    wholes: tuple[Term, ...] = ()
-    reals: tuple[Term, ...] = ()
-    givens: tuple[Comparison, ...] = ()
-    equal: tuple[tuple[Term, Term], ...] = ()
-    unfolds_iota: bool = False
-
-    def given(self, *more: Comparison) -> "Scope":
-        return replace(self, givens=(*self.givens, *more))
 
 
 @dataclass(frozen=True)
@@ -47,10 +30,6 @@ class PrintedBound:
     on: str
     expr: Any
     is_exact: bool
-
-
-def at_least(name: Term, least: Any, sign: Sign = "Weak") -> Comparison:
-    return Comparison(number(least), name, sign)
 
 
 @dataclass
@@ -86,6 +65,7 @@ class Script:
         return coq_term(expr, {iota: self.iota_at(more.get("t", self.visits)), **self.names, **named})
 
     def define(self, name: str, expr: Any, *parameters: str) -> None:
+        """Adds a definition, whose body is a formula or Coq's own text."""
         body = (
             expr if isinstance(expr, str) else self.term(expr, **{p: variable(p) for p in parameters}).source
         )
@@ -93,7 +73,7 @@ class Script:
         self.definitions.append(f"Definition {name}{binders} := {body}.")
 
     def define_rule(self, *parameters: str) -> None:
-        """The log factor, and the bonus or the beta as a function of `parameters`."""
+        """Defines the log factor, and the bonus or the beta as a function of `parameters`."""
         learner = self.theorem.learner
         self.define("iota", learner.iota.expr, *["t"] * self.iota_grows)
         self.define(self.formula, learner.width * (1 + learner.is_beta), *parameters)
@@ -154,7 +134,7 @@ class Script:
         return name, wanted[0]
 
     def of_rate(self, quantity: str) -> str:
-        """A proof of that lemma at this H."""
+        """A proof, at this H, of the lemma that `about_rate` names."""
         name, step = self.about_rate(quantity)
         whole = "" if step.horizons.startswith("real") else "apply whole_horizon; "
         return f"({name} H ltac:({whole}lra))"
@@ -193,7 +173,7 @@ class Script:
         )
 
     def _cuts(self, variables: Sequence[Term]) -> tuple[tuple[Term, Any], ...]:
-        """Where regretlab's checker splits a range, and then after the least values."""
+        """Where a deduction may split a range: where regretlab's checker does, and after the least values."""
         cuts: list[Any] = [
             cut for step in self.certificate.arguments for cuts in step.splits.values() for cut in cuts if cut
         ]
@@ -205,20 +185,19 @@ class Script:
             dict.fromkeys((by_name[name], place) for name, place in (*cuts, *least) if name in by_name)
         )
 
+    def block(self, tactic: str, *goals: str) -> None:
+        """Proves the first open goal. `goals` are the tactics for what `tactic` leaves."""
+        self.proof += [f"{{ {tactic}.", *(f"  - {goal}." for goal in goals), "}"]
+
     def step(self, name: str, statement: str, tactic: str, *goals: str) -> None:
-        """Adds a fact to the proof. `goals` are the tactics for what `tactic` leaves."""
-        self.proof += [
-            f"eassert ({name} : {statement}).",
-            f"{{ {tactic}.",
-            *(f"  - {goal}." for goal in goals),
-            "}",
-        ]
+        """Adds a named fact to the proof, and proves it in a `block`."""
+        self.proof.append(f"eassert ({name} : {statement}).")
+        self.block(tactic, *goals)
 
     def sized(self, statement: str, cells: Term, known_sizes: int) -> None:
         """Adds the fact `Sized`, that the log factor covers the union bound at this failure probability."""
-        visit = variable("INR t")
-        scope = Scope("intros t", (visit,), givens=(at_least(visit, 1),), unfolds_iota=True)
-        events = visit * (visit + 1) if self.theorem.optimism.anytime else self.visits
+        scope = replace(EVERY_VISIT, unfolds_iota=True)
+        events = VISIT * (VISIT + 1) if self.theorem.optimism.anytime else self.visits
         sizes = "(conj _ " * known_sizes + "(conj _ _" + ")" * (known_sizes + 1)
         self.step(
             "Sized",
@@ -230,15 +209,14 @@ class Script:
                 "the log factor covers the union bound",
                 scope,
                 self.share * ln(cells * events / self.failure),
-                self.term(self.theorem.learner.iota.expr, t=visit),
+                self.term(self.theorem.learner.iota.expr, t=VISIT),
             ),
         )
 
     def wide(self, scope: Scope, width: Term, sample_range: Term, spread: Term, *others: Term) -> list[str]:
         """The tactics that show the bonus to cover the noise. To reach one of `others` is also enough."""
-        visit = variable("INR t")
-        least = spread * self.term(self.theorem.rate.squares) * self.iota_at(visit)
-        margin = node("Max", width - sample_range, 2 * self.share * visit * width**2 - least)
+        least = spread * self.term(self.theorem.rate.squares) * self.iota_at(VISIT)
+        margin = node("Max", width - sample_range, 2 * self.share * VISIT * width**2 - least)
         for other in others:
             margin = node("Max", margin, width - other)
         return [
@@ -250,18 +228,15 @@ class Script:
         """The tactic for the condition that the last log factor is the largest."""
         if not self.iota_grows:
             return "intros; lra"
-        visit, log_factor = variable("INR t"), self.theorem.learner.iota.expr
-        scope = Scope(
-            "intros t", (visit,), (), (at_least(visit, 1), Comparison(visit, self.visits)), (), True
-        )
-        now = self.term(log_factor, t=visit)
+        log_factor = self.theorem.learner.iota.expr
+        scope = replace(EVERY_VISIT, unfolds_iota=True).given(Comparison(VISIT, self.visits))
+        now = self.term(log_factor, t=VISIT)
         return self.shows("the log factor grows", scope, now, self.term(log_factor, t=self.visits), via=now)
 
     def narrow(self, scope: Scope, width: Term, ceiling: Any) -> str:
         """The tactic for the bound on the bonus. `ceiling` gives it from a function that reads a formula."""
-        visit = variable("INR t")
-        via = ceiling(lambda expr: self.term(expr, t=visit)) if self.iota_grows else None
-        scope = scope.given(Comparison(self.iota_at(visit), self.iota_at(self.visits)))
+        via = ceiling(lambda expr: self.term(expr, t=VISIT)) if self.iota_grows else None
+        scope = scope.given(Comparison(self.iota_at(VISIT), self.iota_at(self.visits)))
         return self.shows("the bonus is below its ceiling", scope, width, ceiling(self.term), via=via)
 
     def module(
@@ -312,10 +287,3 @@ _NATURALS = {"H": "horizon G", "S": "states G", "A": "actions G"}
 
 def boolean(value: object) -> str:
     return "true" if value else "false"
-
-
-def logarithm_under_root(bound: Any) -> Any:
-    """The logarithm of the sizes whose root a bound holds, if there is just one."""
-    roots = [power.base for power in bound.atoms(sympy.Pow) if power.exp == sympy.S.Half]
-    found = {base for base in roots if isinstance(base, sympy.log) and base.has(T)}
-    return found.pop() if len(found) == 1 else None

@@ -3,7 +3,8 @@
 from ...checker import symbols
 from ..deductions.facts import Comparison
 from ..terms import Term, number, variable
-from .script import Scope, Script, at_least
+from .scope import Scope, at_least
+from .script import Script
 
 H, S, A, K, p, gap, growth = map(variable, ("H", "S", "A", "INR K", "p", "gap", "growth"))
 h, n, t, variance = map(variable, ("INR h", "INR n", "INR t", "variance"))

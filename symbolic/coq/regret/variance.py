@@ -10,7 +10,8 @@ from ...checker.symbols import iota
 from ..deductions.facts import Comparison
 from ..terms import Term, ln, node, number, sqrt
 from . import forms
-from .script import Scope, Script
+from .scope import Scope
+from .script import Script
 from .sizes import A, H, K, S, everywhere, h, once, t, variance
 
 _ORDER = "ltac:(now (left + right))"
@@ -28,7 +29,7 @@ def _branch(script: Script) -> dict[str, sympy.Expr]:
 
 
 def _errors(script: Script) -> tuple[Term, Term, Term]:
-    """top, early and late. An entry reads errors of at most early + late sqrt(iota t) in t visits."""
+    """The terms top, early and late. In t visits an entry reads errors up to early + late sqrt(iota t)."""
     branch, rate = _branch(script), script.theorem.rate
     top, width, k = map(script.term, (branch["top"], branch["width"], rate.excess))
     kappa = number(1) if script.theorem.learner.is_beta else script.term(rate.roots)

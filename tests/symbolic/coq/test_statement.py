@@ -13,7 +13,8 @@ from regretlab.symbolic.checker.learner import parse_update
 from regretlab.symbolic.checker.regret_bounds import Theorem
 from regretlab.symbolic.coq.coqc import check_file, compiled_library, find_compiler
 from regretlab.symbolic.coq.regret import discounted, forms, sizes
-from regretlab.symbolic.coq.regret.script import Scope, Script
+from regretlab.symbolic.coq.regret.scope import Scope
+from regretlab.symbolic.coq.regret.script import Script
 from regretlab.symbolic.coq.terms import coq_term
 from regretlab.validation.checks.proofs.premises import OPTIMISM, premise_question
 

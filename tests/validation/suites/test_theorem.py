@@ -12,13 +12,13 @@ from regretlab.sim.agents.loading import builtin_rule
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.jobs.inline import Inline
 from regretlab.sim.mdps import jao, mdp_from_arrays
-from regretlab.validation.checks.proofs.premises import (
-    LOG_BOUND,
-    proved_constants,
+from regretlab.validation.checks.proofs.premises import LOG_BOUND, proved_constants
+from regretlab.validation.checks.proofs.proved import (
+    least_constant,
+    least_proved_bound,
     proved_theorem,
     regret_bound,
 )
-from regretlab.validation.checks.proofs.proved import least_constant, least_proved_bound
 from regretlab.validation.core.suite import Settings
 from regretlab.validation.suites.audit.api import prepare
 from regretlab.validation.suites.theorem.report import theorem_report

@@ -61,7 +61,7 @@ def _beyond_the_papers() -> list[Case]:
 
 
 def _papers_lemmas(rule: Rule) -> tuple[Lemma, ...]:
-    """For a built-in rule with any constants."""
+    """The lemmas that its paper states for a built-in rule, with any constants."""
     lemmas = update.ANY_RULE + (update.FROM_BONUS if rule.beta is None else update.FROM_BETA)
     if rule.setting == "discounted":
         lemmas += discounted.LEMMAS
@@ -73,7 +73,7 @@ def _papers_lemmas(rule: Rule) -> tuple[Lemma, ...]:
 
 
 def lemma_cases(rule: Rule, experiments: Sequence[Experiment], lemmas: tuple[Lemma, ...] = ()) -> list[Case]:
-    """Holds one traced run of each experiment against `rule`, by default at the lemmas of its paper."""
+    """A case for each lemma, by default those of the rule's paper, on one run of each experiment."""
     lemmas = lemmas or _papers_lemmas(rule)
 
     def decide(lemma: Lemma, context: Context) -> Finding:
@@ -99,7 +99,7 @@ def _hoeffding_plan(profile: Profile) -> _Plan:
 
 
 def _bernstein_plan(profile: Profile) -> _Plan:
-    """The variance branch needs more than H^4 S A iota visits of one entry, so these MDPs are tiny."""
+    """The runs for UCB-Bernstein. Its variance branch needs H^4 S A iota visits, so the MDPs are tiny."""
     if profile == "quick":
         return [(jao(horizon=2), 80_000), (random_mdp(states=2, actions=2, horizon=3), 100_000)]
     return [
@@ -111,7 +111,7 @@ def _bernstein_plan(profile: Profile) -> _Plan:
 
 
 def _discounted_plan(profile: Profile, quick_steps: tuple[int, int]) -> _Plan:
-    """The visits needed grow like (1 - gamma)^-5, so only a small gamma brings Q down within a trace."""
+    """The discounted runs. Q needs about (1 - gamma)^-5 visits to come down, so gamma is small."""
     mdps = [jao(eps=0.5, gamma=0.25), random_mdp(states=2, actions=2, gamma=0.3)]
     if profile == "quick":
         return list(zip(mdps, quick_steps, strict=True))

@@ -65,7 +65,7 @@ GAP = Check(
 
 
 def _gap(run: ProofQuantities) -> Iterator[InequalityResult]:
-    yield at_most("The gap is at most the learning error", run.here(run.v_star) - run.q_star, run.error)
+    yield at_most("The gap is at most the learning error", run.gaps, run.error)
 
 
 WEIGHTED_ERRORS = Check(
@@ -85,7 +85,7 @@ def _width_scale(run: ProofQuantities) -> float:
 
 
 def _level_cost(run: ProofQuantities, total: float, largest: float) -> float:
-    """(21), (22) and (26), for weights with this sum and this maximum."""
+    """What one level adds by (21), (22) and (26), for weights with this sum and this maximum."""
     start = largest * (run.pairs + run.gamma * run.rho * run.mdp.states)
     return (start + _width_scale(run) * math.sqrt(total * largest)) / (1 - run.gamma)
 
@@ -121,7 +121,7 @@ def _most_steps(run: ProofQuantities, excess: float) -> float:
 
 
 def _layer_counts(run: ProofQuantities) -> Iterator[InequalityResult]:
-    min_gap = run.rule.min_gap or optimal(run.mdp).min_gap or 1.0
+    min_gap = run.min_gap
     for n in range(1, math.floor(-math.log2(min_gap * (1 - run.gamma))) + 2):
         low = 2 ** (n - 1) * min_gap
         bound, above = _most_steps(run, low - min_gap / 2), run.error >= low

@@ -12,12 +12,12 @@ import numpy as np
 import sympy
 
 from ....sim.dynamics import Floats
-from ....sim.solvers import optimal
 from ....symbolic.checker.ceilings import ByStage, Truncation
 from ....symbolic.checker.regret_bounds import Theorem
 from ....symbolic.evaluation import evaluate
 from ...core.check import Check
-from ..proofs.premises import LOG_BOUND, VARIANCE_BOUND, proved_theorem, theorem_values
+from ..proofs.premises import LOG_BOUND, VARIANCE_BOUND
+from ..proofs.proved import proved_theorem, theorem_values
 from .inequality import InequalityResult, Lemma, at_most, equal, weightings
 from .quantities import ProofQuantities
 
@@ -42,7 +42,7 @@ def against_theorem(run: ProofQuantities, theorem: Theorem) -> Iterator[Inequali
     proof = _Proof(run, theorem)
     yield from proof.estimates()
     yield from proof.discounted_sums() if theorem.learner.discounted else proof.episodic_sums()
-    yield at_most("The gaps played are within D", proof.gaps.sum(), proof.number(theorem.gaps_played()))
+    yield at_most("The gaps played are within D", run.gaps.sum(), proof.number(theorem.gaps_played()))
     if theorem.variance_ceiling:
         yield from proof.variances()
 
@@ -57,13 +57,14 @@ class _Proof:
     @cached_property
     def _sizes(self) -> dict[str, Any]:
         run = self.run
-        values: dict[str, Any] = theorem_values(self.theorem, run.rule.sizes(run.task))
-        values["gap"] = run.rule.min_gap or optimal(run.mdp).min_gap or 1.0
-        values |= {"h": np.arange(len(run.error))[:, None], "t": run.size}
-        return values | ({} if run.mdp.gamma is None else {"Lambda": 1 / (1 - run.gamma)})
+        return {
+            **theorem_values(self.theorem, run.rule.sizes(run.task)),
+            **{"gap": run.min_gap, "h": np.arange(len(run.error))[:, None], "t": run.size},
+            **({} if run.mdp.gamma is None else {"Lambda": 1 / (1 - run.gamma)}),
+        }
 
     def value(self, expr: Any) -> Floats:
-        """With a row for each stage."""
+        """A formula of the theorem at the sizes of the run, with a row for each stage."""
         if isinstance(expr, ByStage):
             remaining = 1 if self.theorem.learner.discounted else self.run.horizon - self._sizes["h"]
             return self.value(expr.fixed) + self.value(expr.per_step) * remaining
@@ -72,17 +73,8 @@ class _Proof:
     def number(self, expr: Any) -> float:
         return float(self.value(expr)[0, 0])
 
-    @cached_property
-    def gaps(self) -> Floats:
-        return self.run.here(self.run.v_star) - self.run.q_star
-
-    @cached_property
-    def v_errors(self) -> Floats:
-        """phi: V - V* at each step's state."""
-        return self.run.here(self.run.v_history - self.run.v_star)
-
     def estimates(self) -> Iterator[InequalityResult]:
-        """What holds of each estimate when it is made."""
+        """The steps of the proof about each estimate, as it is made."""
         run, theorem, value = self.run, self.theorem, self.value
         optimism, learner, kept = theorem.optimism, theorem.learner, run.initial_weight
         if not optimism.variance:
@@ -106,7 +98,7 @@ class _Proof:
 
     def discounted_sums(self) -> Iterator[InequalityResult]:
         run, theorem = self.run, self.theorem
-        yield at_most("The gap and V - V* are within Q - Q*", self.gaps + self.v_errors, run.error)
+        yield at_most("The gap and V - V* are within Q - Q*", run.gaps + run.phi, run.error)
         early, late = map(self.value, theorem.discounted_sums())
         tail = self._sizes["gap"] / 2 * isinstance(theorem.unrolling, Truncation)
         counts = np.arange(1, run.error.shape[1] + 1)
@@ -114,7 +106,7 @@ class _Proof:
 
     def episodic_sums(self) -> Iterator[InequalityResult]:
         run, theorem, value = self.run, self.theorem, self.value
-        errors, column, episodes = self.gaps + self.v_errors, self.number(theorem.column), run.error.shape[1]
+        errors, column, episodes = run.gaps + run.phi, self.number(theorem.column), run.error.shape[1]
         early, late = (
             run.pairs * value(theorem.entry_costs()),
             2 * np.sqrt(run.pairs) * value(theorem.widths()),
@@ -146,12 +138,12 @@ class _Proof:
         yield at_most(
             "The errors read are those of the next stage",
             run.next_error.sum(axis=1),
-            run.next_stage(self.v_errors).sum(axis=1) + unmatched,
+            run.next_stage(run.phi).sum(axis=1) + unmatched,
         )
         roots = np.sqrt(np.arange(1, episodes + 1))
         yield _largest(errors, _inherited(early, column) + _inherited(late, np.sqrt(column)) * roots)
         total = self.number(theorem.gaps_in_all())
-        yield at_most("The gaps played are within the bound of order sqrt(T)", self.gaps.sum(), total)
+        yield at_most("The gaps played are within the bound of order sqrt(T)", run.gaps.sum(), total)
         if theorem.weights.switches is not None:
             switches = np.count_nonzero(np.diff(run.policy_history))
             yield at_most("The policy seldom changes", switches, self.number(theorem.weights.switches))
@@ -195,14 +187,14 @@ class _Proof:
             "The width is within its bound", width, leading / np.sqrt(run.size) + smaller / run.size
         )
         surprise = (run.expected(run.v_star**2) - run.ahead(run.v_star**2)).sum()
-        total = horizon * steps + 2 * horizon * self.gaps.sum() + surprise
+        total = horizon * steps + 2 * horizon * run.gaps.sum() + surprise
         yield at_most("The variances of V* sum to about H T", true.sum(), total)
         growth, episodes = self.number(self.theorem.column) ** np.arange(horizon), steps / horizon
         bound = 4 * mu * np.sqrt(run.pairs * iota * (growth**2).sum() * (u * true.sum() + v * steps))
         bound += growth.sum() * 4 * mu * s * np.sqrt(u * iota * run.pairs * episodes)
         bound += growth.sum() * run.pairs * (top + 2 * mu * smaller * (1 + np.log(episodes)))
         paid = growth @ (run.pairs * top + run.visits.before(run.beta).sum(axis=1))
-        yield at_most("The gaps played are within the widths paid", self.gaps.sum(), paid)
+        yield at_most("The gaps played are within the widths paid", run.gaps.sum(), paid)
         yield at_most("The widths paid are within the summed variances", paid, bound)
         yield at_most(
             "That is within the bound of Theorem 2", bound, self.number(self.theorem.variance_bound.exact)

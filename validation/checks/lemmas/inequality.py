@@ -17,7 +17,9 @@ _STEP = ("h", "episode")
 
 @dataclass(frozen=True)
 class InequalityResult:
-    """`slack` is the least of bound - found, or minus the largest difference for an identity.
+    """How one `line` of a proof fared in the `count` places at which it was compared.
+
+    `slack` is the least of bound - found, or minus the largest difference for an identity.
 
     `used` is the largest found / bound, and None for an identity. Where every step is compared it is taken
     over the second half of the run, as first visits can meet a bound exactly and tell nothing. `witness` is
@@ -35,7 +37,10 @@ class InequalityResult:
 
 @dataclass(frozen=True)
 class Lemma:
-    """A `conditional` lemma is claimed only for runs in which the concentration event held."""
+    """A check, with the function that compares the two sides of each of its lines in a run.
+
+    A `conditional` lemma is claimed only for runs in which the concentration event held.
+    """
 
     check: Check
     compare: Callable[[ProofQuantities], Iterator[InequalityResult]]
@@ -47,7 +52,10 @@ class Lemma:
 def at_most(
     line: str, found: ArrayLike, bound: ArrayLike, axes: tuple[str, ...] = _STEP, late: bool = True
 ) -> InequalityResult:
-    """Without `late`, `used` is taken over the whole run."""
+    """Compares `found` <= `bound` everywhere. `axes` name the places, for the witness.
+
+    Without `late`, the share of the bound that is `used` is taken over the whole run.
+    """
     left, right = np.broadcast_arrays(np.asarray(found, float), np.asarray(bound, float))
     half = np.s_[..., left.shape[-1] // 2 :] if late and axes[: left.ndim] == _STEP else np.s_[...]
     shares = np.divide(left[half], right[half], out=np.zeros(left[half].shape), where=right[half] > TOLERANCE)
@@ -57,6 +65,7 @@ def at_most(
 def equal(
     line: str, found: ArrayLike, expected: ArrayLike, axes: tuple[str, ...] = _STEP
 ) -> InequalityResult:
+    """Compares the two sides of an identity everywhere. `axes` name the places, for the witness."""
     left, right = np.broadcast_arrays(np.asarray(found, float), np.asarray(expected, float))
     return _compare(line, left, right, 0 - np.abs(right - left), None, axes)
 
@@ -64,15 +73,18 @@ def equal(
 def _compare(
     line: str, found: Floats, bound: Floats, slack: Floats, used: float | None, axes: tuple[str, ...]
 ) -> InequalityResult:
-    # Written so that a NaN is a violation.
-    broken = ~(slack >= -TOLERANCE * np.maximum(1, np.abs(bound))) | np.isneginf(slack)
+    least = float(slack.min())
+    # Written so that a NaN is a violation. Most lines have room to spare, and are spared the second test.
+    broken = np.False_
+    if not least >= -TOLERANCE:
+        broken = ~(slack >= -TOLERANCE * np.maximum(1, np.abs(bound))) | np.isneginf(slack)
     witness = None
     if broken.any():
         # Time is the last axis, so the transpose puts the earliest violation first.
         place = np.unravel_index(broken.T.argmax(), broken.T.shape)[::-1]
         witness = {axis: int(i) + (axis == "episode") for axis, i in zip(axes, place, strict=False)}
         witness = {**witness, "found": float(found[place]), "bound": float(bound[place])}
-    return InequalityResult(line, slack.size, int(broken.sum()), float(slack.min()), used, witness)
+    return InequalityResult(line, slack.size, int(broken.sum()), least, used, witness)
 
 
 def weightings(errors: Floats) -> Iterator[tuple[str, Floats]]:

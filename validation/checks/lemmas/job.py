@@ -20,7 +20,9 @@ _FLOAT32_SLACK = 1e-3
 
 @dataclass(frozen=True)
 class Replayed:
-    """`comparisons` are by check id. Conditional lemmas are left out if the concentration event failed.
+    """The summary of one run: how each line of each lemma fared, by the id of the lemma's check.
+
+    Conditional lemmas are left out if the concentration event failed.
 
     `error_left` is Q - Q* over the last tenth of the run, as a share of its initial size. `variance_share` is
     the share of updates at which the variance lowered beta, and None for a rule that gives a bonus.
@@ -78,6 +80,7 @@ class ReplayJob:
 
 
 def replay_run(rule: Rule, experiment: Experiment, seed: int, trace: Trace | None = None) -> ProofQuantities:
+    """The quantities of the proofs in a recorded `trace`, or else in a new run of the experiment."""
     trace = trace or experiment.agent.run(experiment, run_seed(experiment, seed, "exact", 0)).trace
     if trace is None:
         raise ValueError("Only an experiment with trace=True, on a compiled agent, can be replayed.")
@@ -86,7 +89,10 @@ def replay_run(rule: Rule, experiment: Experiment, seed: int, trace: Trace | Non
 
 
 def _noise_allowed(replay: ProofQuantities) -> Floats:
-    """The weighted bonus, as in (4.5). Lemma 7.1 also needs the noise within the bonus at c2 = 1."""
+    """The most noise within the concentration event, which is the weighted bonus, as in (4.5).
+
+    Lemma 7.1 also needs the noise within the bonus at c2 = 1.
+    """
     if replay.mdp.gamma is None:
         return replay.beta / 2
     return np.minimum(replay.beta / 2, replay.bonus / replay.rule.constants["c2"])

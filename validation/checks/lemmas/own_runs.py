@@ -13,7 +13,8 @@ from ...core.check import Finding
 from ...core.context import Context
 from ...inspection.evidence import AgentEvidence
 from ...inspection.visits import Visits
-from ..proofs.premises import LOG_BOUND, proved_theorem
+from ..proofs.premises import LOG_BOUND
+from ..proofs.proved import proved_theorem
 from . import discounted, explicit, recursion
 from .inequality import Lemma
 from .job import ReplayJob
@@ -29,6 +30,7 @@ LEMMAS: dict[Setting, tuple[Lemma, ...]] = {
 
 
 def lemma_on_own_runs(lemma: Lemma, evidence: AgentEvidence, context: Context) -> Finding:
+    """The finding on one lemma, from a run of the audited agent that is held against its rule."""
     agent, rule = evidence.agent, evidence.rule(context)
     if rule is None:
         return Finding("skipped", "The recursion is about a rule, and none was read.")
@@ -48,8 +50,7 @@ def lemma_on_own_runs(lemma: Lemma, evidence: AgentEvidence, context: Context) -
     job = ReplayJob(
         rule, experiment, explicit.LEMMAS if reason else LEMMAS[agent.setting], context.seed, program
     )
-    finding = lemma_finding(lemma, context.runner.map([job]))
-    finding = finding.adding(
+    finding = lemma_finding(lemma, context.runner.map([job])).adding(
         "The run is one of the agent's rule, in the engine." * (program != agent.program)
     )
     # A large constant can keep Q near its start for longer than a trace can be, and is no fault.
@@ -75,6 +76,7 @@ def _outside_jin(rule: Rule, experiment: Experiment) -> str | None:
 
 
 def _outside_yang(rule: Rule) -> str | None:
+    """Why the lemmas of Yang et al. do not apply to the rule, or None if they do."""
     paper = replace(builtin_rule("ucb-discounted"), constants=rule.constants, min_gap=rule.min_gap)
     if paper.fingerprint != rule.fingerprint or rule.constants["c2"] <= 0:
         return "its constants are worked out for Algorithm 2 of Yang et al. alone"

@@ -30,7 +30,9 @@ def by_stage(trace: Trace) -> Trace:
 
 @dataclass(frozen=True, eq=False)
 class ProofQuantities:
-    """`trace` is laid out `by_stage`, and so is every quantity that has one value for each step.
+    """Everything that the proofs speak of, in one run. Each is computed when it is first asked for.
+
+    `trace` is laid out `by_stage`, and so is every quantity that has one value for each step.
 
     A history has the episode as its last axis, and holds a table as it stood when that episode began. A
     discounted run is treated as T episodes of one stage, which is its own next stage.
@@ -42,6 +44,7 @@ class ProofQuantities:
     trace: Trace
 
     def formula(self, formula: Formula, t: ArrayLike = 1, variance: ArrayLike = 0) -> Floats:
+        """One of the rule's formulas at visit `t`, with a row for each stage."""
         return self.rule.evaluate(formula, self.task, t=t, h=self._stage, variance=variance)
 
     @cached_property
@@ -66,6 +69,11 @@ class ProofQuantities:
     @property
     def pairs(self) -> int:
         return self.mdp.states * self.mdp.actions
+
+    @property
+    def min_gap(self) -> float:
+        """The lower bound on the gaps that the rule was given, or else the MDP's least gap."""
+        return self.rule.min_gap or optimal(self.mdp).min_gap or 1.0
 
     @cached_property
     def _stage(self) -> Integers:
@@ -103,22 +111,22 @@ class ProofQuantities:
     # Reading a history at each step.
 
     def here(self, history: NDArray[Any]) -> NDArray[Any]:
-        """At the step's state."""
+        """The history's value at each step's state."""
         return np.take_along_axis(history, self.trace.state[:, None], axis=1)[:, 0]
 
     def taken(self, history: Floats) -> Floats:
-        """At the step's state and action."""
+        """The history's value at each step's state and action."""
         entry = self.visits.entry[:, None] % self.pairs
         return np.take_along_axis(history.reshape(len(history), self.pairs, -1), entry, axis=1)[:, 0]
 
     def next_stage(self, history: Floats) -> Floats:
-        """Stage h + 1 in the place of stage h, with V_(H+1) = 0."""
+        """The history with stage h + 1 in the place of stage h, and with V_(H+1) = 0."""
         if self.mdp.gamma is not None:
             return history
         return np.concatenate([history[1:], np.zeros_like(history[:1])])
 
     def ahead(self, history: Floats) -> Floats:
-        """At the next state, one stage on: the papers' P-hat V."""
+        """The history's value at each step's next state, one stage on. This is the papers' P-hat V."""
         return np.take_along_axis(self.next_stage(history), self.trace.next_state[:, None], axis=1)[:, 0]
 
     def expected(self, history: Floats) -> Floats:
@@ -126,6 +134,7 @@ class ProofQuantities:
         return (self._successors * self.next_stage(history)).sum(axis=1)
 
     def variance_ahead(self, history: Floats) -> Floats:
+        """The variance of `ahead` over the next states."""
         return self.expected(history**2) - self.expected(history) ** 2
 
     @cached_property
@@ -209,7 +218,7 @@ class ProofQuantities:
 
     @cached_property
     def size(self) -> Floats:
-        """t: the visits of the step's entry, or with stages those of its stage, this one included."""
+        """The papers' t: the visits of the step's entry, or of its stage, this one included."""
         count = self.visits.count
         return (
             count - self.due_counts[np.searchsorted(self.due_counts, count) - 1]
@@ -284,6 +293,16 @@ class ProofQuantities:
     def error(self) -> Floats:
         """Q-hat - Q* at the step's entry, before the update."""
         return self.taken(self.q_hat_history) - self.q_star
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """V* - Q* at the step's entry, which is the gap of the action taken."""
+        return self.here(self.v_star) - self.q_star
+
+    @cached_property
+    def phi(self) -> Floats:
+        """V - V* at the step's state."""
+        return self.here(self.v_history - self.v_star)
 
     @cached_property
     def delta(self) -> Floats:

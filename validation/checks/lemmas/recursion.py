@@ -114,7 +114,7 @@ WEIGHTED = Check(
 
 
 def _weighted(run: ProofQuantities) -> Iterator[InequalityResult]:
-    errors, widths = run.here(run.v_history - run.v_star), run.visits.before(run.beta)
+    errors, widths = run.phi, run.visits.before(run.beta)
     for name, weights in weightings(errors):
         regrouped, largest = run.visits.regroup(run.rate, weights), weights.max(axis=1)
         passed_on = (weights * widths + regrouped * run.next_error).sum(axis=1)

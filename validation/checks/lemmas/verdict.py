@@ -15,7 +15,7 @@ _Seen = Sequence[tuple[Replayed, InequalityResult]]
 
 
 def lemma_finding(lemma: Lemma, runs: Sequence[Replayed]) -> Finding:
-    """The worst over the runs. It passes only if one of them went far enough to put the lemma to the test."""
+    """The worst outcome over the runs. It passes only if one of them went far enough to test the lemma."""
     covered = [run for run in runs if lemma.check.id in run.comparisons]
     left_out = len(runs) - len(covered)
     if not covered:

@@ -23,9 +23,10 @@ _SHARE, _RUNS = 0.1, 2
 
 
 def brink(*, risk: float, top: int, horizon: int | None = None, gamma: float | None = None) -> MDP:
-    """At the `top`, all actions pay 1 until state 0 falls, with the chance `risk`, into a poor state.
+    """An MDP whose Q* is just below its largest possible value, or without `top`, just above 0.
 
-    Otherwise all rewards are reversed. Half of all episodes start in that last state, so that it is known.
+    At the `top`, all actions pay 1 until state 0 falls, with the chance `risk`, into a poor state. Otherwise
+    all rewards are reversed. Half of all episodes start in that last state, so that it is known.
     """
     moves, back = np.zeros((3, 2, 3)), 0.0 if horizon else 0.5
     moves[0, :, 1:] = 1 - risk, risk

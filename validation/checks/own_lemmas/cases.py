@@ -36,6 +36,7 @@ _MOST_WEIGHT = 2.5
 
 
 def check_of(lemma: Lemma) -> Check:
+    """The check of one of the agent's own lemmas, under that lemma's id."""
     check = replace(LEMMA if lemma.kind == "lemma" else NOISE, id=lemma.id)
     return replace(check, claim=_ALWAYS) if lemma.always else check
 
@@ -43,7 +44,7 @@ def check_of(lemma: Lemma) -> Check:
 def lemma_finding(
     lemma: Lemma, effort: Effort, budget: int | None, evidence: AgentEvidence, context: Context
 ) -> Finding:
-    """A lemma is about the agent's own state, so no rule can stand in for the agent."""
+    """The finding on one lemma. It is about the agent's own state, so no rule can stand in for the agent."""
     program = evidence.agent.program
     assert program
     if not lemma.claimed:

@@ -18,7 +18,7 @@ _CHANCES = (0.5, 0.05, 0.95, 0.005)
 
 
 def coins(*, chance: float, horizon: int | None = None, gamma: float | None = None) -> MDP:
-    """One state. Action 0 pays 1 with this `chance`, and action 1 half as often. Otherwise they pay 0."""
+    """A bandit. Action 0 pays 1 with this `chance`, and action 1 half as often. Otherwise they pay 0."""
     paying = np.array([[chance], [chance / 2]])
     outcomes = Outcomes((1, 1, 2), 0, 0, [[0], [1]], 0, np.hstack([1 - paying, paying]), [0, 1])
     return assemble(spec_name("coins", chance=chance, horizon=horizon, gamma=gamma), outcomes, horizon, gamma)

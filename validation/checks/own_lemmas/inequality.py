@@ -36,7 +36,7 @@ _RANDOM_REWARDS = (
 def inequality_finding(
     lemma: Lemma, check: Check, weight: float, effort: Effort, subject: Subject, context: Context
 ) -> Finding:
-    """The subject's agent is the one whose runs watch the lemma."""
+    """The finding of a search for an MDP on which the lemma breaks. The subject's runs watch the lemma."""
 
     def judge(candidate: Candidate) -> Summary[Score] | None:
         covered = has_truth(candidate.mdp) and is_claimed(check, subject, candidate)

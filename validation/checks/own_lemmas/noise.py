@@ -3,32 +3,24 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain, count
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ....reports.model import Table
 from ....sim.errors import AgentError
 from ....sim.experiment import Agent, Experiment
 from ....sim.lemma_methods import Lemma
-from ....sim.mdp import MDP, Setting
-from ....sim.mdps import jao, random_mdp
-from ....sim.mdps.assembly import Outcomes, assemble
-from ....sim.mdps.built_in import fork
+from ....sim.mdp import MDP
 from ....sim.probing.probe import python_of
 from ....sim.probing.truth import has_truth
 from ...core.budget import budget_for, steps_of
-from ...core.check import Finding, Replay
+from ...core.check import Finding
 from ...core.context import Context
 from ...core.subject import Subject
-from ...designs.instances import sizes_of
 from ...designs.pilot import length_unit
 from ...designs.thresholds import NOISE_REACH
 from ..search.candidates import of_own
-from ..search.counterexample import diagram, mdp_json
-from .coins import coins
+from .noise_mdps import BANDIT, small_mdps
+from .noise_witness import biased_finding
 from .outliers import Outliers
 from .weighing import MOST_EPISODES, Mean, Weighing, most_episodes
 
@@ -38,8 +30,6 @@ _SHORT_RUN = 300
 _GROWTH = 1.5
 # An agent may plan by the length that it is told. So every other history begins a run this much longer.
 _LONGER = 64
-# For an agent whose limits leave out all the other MDPs.
-_BANDIT = coins(chance=0.6, horizon=1)
 # On so many of the MDPs, and on the user's, a run is searched for episodes in which the term stands out.
 _SEARCHED = 2
 _OWN_DRAWS = (
@@ -52,61 +42,30 @@ _READ_LATE = (
 )
 
 
-@cache
-def _small_mdps(setting: Setting) -> list[MDP]:
-    """The simplest come first. Between them they have ties, unequal gaps, random rewards and stages."""
-
-    def size(horizon: int) -> dict:
-        return {"horizon": horizon} if setting == "episodic" else {"gamma": horizon / (horizon + 1)}
-
-    return [
-        random_mdp(states=2, actions=2, **size(2)),
-        jao(eps=0.3, **size(3)),
-        random_mdp(states=3, actions=2, seed=1, **size(2)),
-        _with_random_rewards(random_mdp(states=2, actions=3, seed=2, **size(2))),
-        random_mdp(states=5, actions=4, successors=2, seed=3, **size(3)),
-        fork(skew=0.7, **size(8)),
-        random_mdp(states=3, actions=2, successors=2, seed=4, **size(5)),
-        _deep(**size(12)),
-    ]
-
-
-def _deep(horizon: int | None = None, gamma: float | None = None) -> MDP:
-    """Each stage has its own moves and rewards. Only every third is random, so that episodes stay few."""
-    rng, shape = np.random.default_rng(0), (horizon or 1, 3, 2)
-    h, x, a, _ = np.ogrid[: shape[0], :3, :2, :2]
-    rare = rng.choice([0.05, 0.3], (*shape, 1)) * ((shape[0] - 1 - h) % 3 == 0)
-    successors, rewards = rng.integers(3, size=(*shape, 2)), rng.random((*shape, 2)).round(2)
-    outcomes = Outcomes(shape, h, x, a, successors, np.concatenate([1 - rare, rare], axis=-1), rewards)
-    return assemble("a deep MDP with random rewards", outcomes, horizon, gamma)
-
-
-def _with_random_rewards(mdp: MDP) -> MDP:
-    rewards = np.random.default_rng(0).random(len(mdp.rewards)).round(2)
-    return replace(mdp, name=f"{mdp.name} with random rewards", rewards=rewards)
-
-
 def noise_finding(
     lemma: Lemma, weight: float, length: int | None, subject: Subject, context: Context
 ) -> Finding:
-    """Runs get longer until the budget is spent, so the counterexample is about the shortest there is."""
+    """The finding on whether the term has mean 0 after every history that is tried.
+
+    Runs get longer until the budget is spent, so a counterexample is about the shortest there is.
+    """
     weighed: list[tuple[Weighing, Mean]] = []
     rounds = _rounds(lemma, weight, length, subject, context)
     for jobs in chain(rounds, _at_outliers(lemma, weighed, subject, context)):
         weighed += zip(jobs, context.runner.map(jobs), strict=True)
         suspects = [(job, mean) for job, mean in weighed if mean.biased]
         if exact := next(((job, mean) for job, mean in suspects if not _doubt(job, mean)), None):
-            return _biased(lemma, *exact)
+            return biased_finding(lemma, *exact)
         # Only Python can tell whether the agent draws, so long histories would be dear.
-        if suspects and max(job.cut or job.experiment.length for job in jobs) > _SHORT_RUN:
+        if suspects and max(job.length for job in jobs) > _SHORT_RUN:
             break
     if suspect := next((pair for pair in weighed if pair[1].biased), None):
-        return replace(_biased(lemma, *suspect), verdict="inconclusive").adding(_doubt(*suspect))
+        return replace(biased_finding(lemma, *suspect), verdict="inconclusive").adding(_doubt(*suspect))
     if not any(mean.varies for _, mean in weighed):
         why = "was the same in every episode" if weighed else "was not run: no MDP fits its limits and budget"
         return Finding("inconclusive", f"{lemma.method} {why}, so nothing is known of its mean.")
     mdps, episodes = {job.experiment.mdp for job, _ in weighed}, sum(mean.episodes for _, mean in weighed)
-    longest = max(job.cut or job.experiment.length for job, _ in weighed)
+    longest = max(job.length for job, _ in weighed)
     if not length and longest < min(NOISE_REACH, subject.longest / _GROWTH):
         summary = (
             f"{lemma.method} had mean 0, but only after histories of up to {longest - 1:,} episodes, in "
@@ -124,7 +83,7 @@ def noise_finding(
 
 
 def _can_cut(agent: Agent) -> bool:
-    """Only an episodic class can be stopped between two episodes, before any more of its code has run."""
+    """Whether a run can be stopped between two episodes with no more code run, as an episodic class can."""
     return agent.setting == "episodic" and not python_of(agent).owns_loop
 
 
@@ -139,7 +98,7 @@ def _at_outliers(
     """The jobs for episodes in which the term stands out, in runs no longer than those already `weighed`."""
     agent, lengths = (
         subject.agent,
-        {job.experiment.mdp: job.cut or job.experiment.length for job, _ in weighed},
+        {job.experiment.mdp: job.length for job, _ in weighed},
     )
     for place, (mdp, longest) in enumerate(lengths.items()):
         if place >= _SEARCHED and not (subject.mdp and mdp.name == subject.mdp.name):
@@ -178,8 +137,8 @@ def _rounds(
         cuts = [fixed // _LONGER] * (can_cut and fixed >= _LONGER) + [None]
         yield [one for mdp in own for cut in cuts for one in job(mdp, fixed, cut)]
         return
-    covered = [mdp for mdp in _small_mdps(agent.setting) if agent.terms.covers(lemma.id, mdp)]
-    mdps, length = [*(covered or [_BANDIT] * (agent.setting == "episodic")), *own], 1
+    covered = [mdp for mdp in small_mdps(agent.setting) if agent.terms.covers(lemma.id, mdp)]
+    mdps, length = [*(covered or [BANDIT] * (agent.setting == "episodic")), *own], 1
     most = {
         mdp: budget_for(subject, context, 3 * len(mdps), mdp, weight).steps / most_episodes(mdp)
         for mdp in mdps
@@ -194,62 +153,3 @@ def _rounds(
             return
         yield jobs
         length = max(length + 1, int(_GROWTH * length))
-
-
-def _biased(lemma: Lemma, job: Weighing, mean: Mean) -> Finding:
-    mdp, length, first = job.experiment.mdp, job.experiment.length, mean.found[0]
-    last, file = steps_of(mdp, 1), f"counterexamples/{lemma.id}.json"
-    history, unit = f"counterexamples/{lemma.id}-history.csv", length_unit(mdp)
-    past = _steps(mdp, first.outcomes[:-last])
-    entry = [int(index) for index in np.unravel_index(mean.entry, first.term.shape)]
-    when = {unit.removesuffix("s"): len(past) // last + 1}
-    summary = (
-        f"{lemma.method} has the mean {mean.value:.6g}, and not 0, in {unit.removesuffix('s')} "
-        f"{len(past) // last + 1:,} of a run on {mdp.name} ({sizes_of(mdp, length)})."
-        + f" That is in entry {entry}." * (first.term.size > 1)
-        + f" The mean is over all {mean.episodes} episodes that could follow the history."
-        + f" The MDP is in {file}, and the history in {history}."
-    )
-    rows = [
-        [
-            "; ".join(
-                "x = {}, a = {}, r = {:.3g}, x' = {}".format(*step)
-                for step in _steps(mdp, branch.outcomes[-last:])
-            ),
-            branch.chance,
-            float(branch.term.flat[mean.entry]),
-        ]
-        for branch in mean.found
-    ]
-    lines = [
-        f"{n // last + 1},{n % last},{x},{a},{reward!r},{y}\n" for n, (x, a, reward, y) in enumerate(past)
-    ]
-    size = {"horizon": mdp.horizon} if mdp.horizon else {"gamma": mdp.gamma}
-    return Finding(
-        "fail",
-        summary,
-        {"episodes": mean.episodes},
-        {
-            "states": mdp.states,
-            "actions": mdp.actions,
-            **size,
-            unit: length,
-            **when,
-            "history": history,
-            "mean": mean.value,
-        }
-        | ({"entry": entry} if first.term.size > 1 else {}),
-        plots=[diagram(mdp)],
-        tables=[
-            Table(title="The episodes that could follow", columns=["steps", "probability", "term"], rows=rows)
-        ],
-        files={file: mdp_json(mdp), history: "".join(["episode,h,state,action,reward,next_state\n", *lines])},
-        replay=Replay(file, unit, length),
-    )
-
-
-def _steps(mdp: MDP, outcomes: NDArray[np.int32]) -> list[tuple[int, int, float, int]]:
-    """The state, the MDP's action, the reward and the next state of each outcome."""
-    cells, actions = np.divmod(np.searchsorted(mdp.offsets, outcomes, side="right") - 1, mdp.actions)
-    columns = cells % mdp.states, actions, mdp.rewards[outcomes], mdp.successors[outcomes]
-    return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -21,7 +21,7 @@ _MOST_OUTLIERS, _NEIGHBOURS = 4, 9
 
 @dataclass(frozen=True)
 class Outliers:
-    """Its run is the one that a `Weighing` of the same experiment makes. The agent must be in Python."""
+    """A job that makes the same run as a `Weighing` of its experiment. The agent must run in Python."""
 
     method: str
     experiment: Experiment

@@ -20,7 +20,7 @@ _ISOLATED_EVERY = 4
 
 
 def lemma_score(lemma: Lemma, experiment: Experiment, made: Run) -> Score:
-    """A run is telling if some entry that moves ends near 0.
+    """The score of one run. The run is telling if some entry of the lemma that moves ends near 0.
 
     Near is `CAME_DOWN` times the entry's first margin, or times H if that was not positive and finite. Truth
     values, and numbers that stay at 0, have no margin. They must fail if a table of the agent's is moved by

@@ -48,10 +48,13 @@ class Weighing:
         return self.experiment.agent
 
     @property
+    def length(self) -> int:
+        """The episodes that are played, the one that is weighed included."""
+        return self.cut or self.experiment.length
+
+    @property
     def steps(self) -> int:
-        return steps_of(self.experiment.mdp, self.cut or self.experiment.length) * most_episodes(
-            self.experiment.mdp
-        )
+        return steps_of(self.experiment.mdp, self.length) * most_episodes(self.experiment.mdp)
 
     def run(self) -> Mean:
         found = self._branches(sees_draws=False)
@@ -63,7 +66,7 @@ class Weighing:
         return replace(mean, found=found, drew=any(branch.drew for branch in self._branches(sees_draws=True)))
 
     def _branches(self, sees_draws: bool) -> list[Branch]:
-        """Only the first keeps the outcomes of the past, which all of them must share."""
+        """Every episode that can follow the history. Only the first keeps the past, which all must share."""
         experiment, last = self.experiment, steps_of(self.experiment.mdp, 1)
         made = branches(
             self.method, experiment, run_seed(experiment, self.seed, "noise", 0), sees_draws, self.cut

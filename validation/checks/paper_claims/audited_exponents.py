@@ -24,7 +24,7 @@ _THEOREM = ((HORIZON, 2.0), (STATES, 0.5), (ACTIONS, 0.5))
 
 
 def exponent_guarantees() -> list[Guarantee]:
-    """Each is listed under the largest of its MDPs, which a limited claim must cover."""
+    """A guarantee for each of H, S and A. It is listed under its largest MDP, which a claim must cover."""
     return [
         Guarantee(EXPONENT, ladders_of(size)[-1].rung(0), partial(_exponent, size, power), episodic_only=True)
         for size, power in _THEOREM

@@ -14,7 +14,7 @@ from ...core.subject import Subject
 from ...designs.looks import Looks
 from ...designs.thresholds import FAILURE_PROBABILITY
 from ...statistics.frequency import clean_runs_needed
-from ..proofs.premises import regret_bound
+from ..proofs.proved import regret_bound
 
 EXPLICIT_BOUND = Check(
     "regret.bound",
@@ -38,7 +38,7 @@ _NO_BOUND = Finding(
 
 @dataclass(frozen=True)
 class _Evidence:
-    """`losses` has V* - V^pi of one policy from each run, that of an episode drawn uniformly."""
+    """The runs at one length. `losses` has V* - V^pi for one episode of each, which is drawn uniformly."""
 
     length: int
     bound: float
@@ -47,7 +47,7 @@ class _Evidence:
 
 
 def explicit_bound(subject: Subject, mdp: MDP, context: Context) -> Finding:
-    """`mdp` has rewards that the stage, the state and the action determine."""
+    """The finding on whether runs keep within the proved bound. The rewards of `mdp` must not be random."""
     if (seen := _evidence(subject, mdp, context)) is None:
         return _NO_BOUND
     uniform = uniform_regret(mdp) * seen.length
@@ -59,6 +59,7 @@ def explicit_bound(subject: Subject, mdp: MDP, context: Context) -> Finding:
 
 
 def near_optimal_policy(subject: Subject, mdp: MDP, context: Context) -> Finding:
+    """The finding on whether a policy drawn from a run loses at most 3B/K, two times in three."""
     if (seen := _evidence(subject, mdp, context)) is None:
         return _NO_BOUND
     epsilon = 3 * seen.bound / seen.length
@@ -67,7 +68,10 @@ def near_optimal_policy(subject: Subject, mdp: MDP, context: Context) -> Finding
 
 
 def _evidence(subject: Subject, mdp: MDP, context: Context) -> _Evidence | None:
-    """K is the first power of two at which 3B is below uniform play's regret, so neither claim is empty."""
+    """Runs at the first power of two K at which 3B is below uniform play's regret, or None if none is.
+
+    At a smaller K, neither claim could fail.
+    """
     assert subject.rule is not None
     sizes = {"horizon": mdp.horizon or 1, "states": mdp.states, "actions": mdp.actions}
     for length in (2**power for power in range(4, 27)):

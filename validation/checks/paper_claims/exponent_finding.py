@@ -17,7 +17,7 @@ def exponent_finding(
     plots: Sequence[Plot],
     **measurements: object,
 ) -> Finding:
-    """The summary reads "`subject` has exponent ..., `against`", which names the bound that decided."""
+    """The finding whose summary is "`subject` has exponent ..., `against`". That names the bound."""
     advice = f" {decision.advice}" if decision.verdict == "inconclusive" else ""
     summary = f"{subject} has exponent {slope.value:.2f}, {against}{advice}"
     found = {"slope": slope.value, "lower": decision.lower, "upper": decision.upper, "runs": slope.runs}

@@ -10,8 +10,8 @@ from ...core.context import Context
 from ...designs.pilot import iota
 from ...designs.thresholds import BERNSTEIN_LIMIT, EXPONENT_MARGIN
 from ...designs.trend import Trend
-from ...statistics.contrast import slope_of_ratio
 from ...statistics.decision import at_most
+from ...statistics.slope import slope_of_ratio
 from ..guarantees.worst_case import Ladder, WorstCase, envelope_steps, measure_rung, worst_rungs
 from .exponent_finding import exponent_finding, trends_plot
 
@@ -39,7 +39,10 @@ _TOO_SHORT = "The easiest JAO MDP was still the worst at some size, so these run
 
 @dataclass(frozen=True)
 class Dimension:
-    """`episodes` is K over H^5 S^2 A^2, which gives Theorem 2's two terms the same ratio at every size."""
+    """One of H, S and A, as the `field` of a `Ladder`, with the sizes at which regret is measured.
+
+    `episodes` is K over H^5 S^2 A^2, which gives Theorem 2's two terms the same ratio at every size.
+    """
 
     letter: str
     field: str
@@ -59,6 +62,7 @@ ACTIONS = Dimension("A", "actions", (8, 16, 32), 2**8)
 
 
 def size_exponent(agent: Agent, dimension: Dimension, theorem: float, context: Context) -> Finding:
+    """The finding on whether worst-case regret grows in one size about as slowly as the power `theorem`."""
     cases = _worst_cases(agent, dimension, context)
     if any(case.rung == 0 for case in cases):
         return Finding("inconclusive", _TOO_SHORT)
@@ -76,6 +80,7 @@ def size_exponent(agent: Agent, dimension: Dimension, theorem: float, context: C
 
 
 def bernstein_gain(bernstein: Agent, hoeffding: Agent, dimension: Dimension, context: Context) -> Finding:
+    """The finding on whether Bernstein's worst-case regret falls against Hoeffding's as the size grows."""
     above, below = (_worst_cases(agent, dimension, context) for agent in (bernstein, hoeffding))
     if any(case.rung == 0 for case in (*above, *below)):
         return Finding("inconclusive", _TOO_SHORT)
@@ -106,7 +111,7 @@ def ladders_of(dimension: Dimension) -> list[Ladder]:
 
 
 def _lengths(dimension: Dimension, ladder: Ladder) -> list[int]:
-    """The shorter one only guides the search for the worst rung."""
+    """Two lengths of run. The shorter only guides the search for the worst rung."""
     length = dimension.episodes * ladder.horizon**5 * (ladder.states * ladder.actions) ** 2
     return [length // 16, length]
 

@@ -34,6 +34,7 @@ _EPISODES_IN_ALL, _FEWEST_RUNS, _MOST_RUNS = 2**25, 8, 32
 
 
 def gap_dependence(rule: Rule, context: Context) -> Finding:
+    """The finding on how the rule's regret grows as the least gap shrinks, at one length past burn-in."""
     episodic = rule.setting == "episodic"
     # In both, the gap lies in the transitions, so the agent has to find it in their noise.
     mdps = [jao(eps=factor / 4, horizon=2) if episodic else large_gap(0.9 * factor) for factor in _SHRINK]

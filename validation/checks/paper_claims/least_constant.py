@@ -29,7 +29,10 @@ _STEP, _MOST_STEPS = 2**-0.5, 24
 
 
 def least_constant(rule: Rule, needed: float, mdp: MDP, context: Context) -> Finding:
-    """Sets all the rule's constants to `needed`, then lowers them together until most runs lose optimism."""
+    """The finding on whether optimism holds with all the rule's constants at `needed`.
+
+    The constants are then lowered together until most runs lose optimism, to show how much room there is.
+    """
     found: dict[float, Tally[Watched]] = {}
     for c in (needed * _STEP**step for step in range(_MOST_STEPS)):
         budget = Budget(context, rule.with_constants(dict.fromkeys(rule.constants, c)))

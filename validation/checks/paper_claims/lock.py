@@ -9,8 +9,8 @@ from ...core.budget import Budget
 from ...core.check import Check, Finding
 from ...core.context import Context
 from ...designs.trend import Trend
-from ...statistics.contrast import slope_of_ratio
 from ...statistics.decision import at_least, within
+from ...statistics.slope import slope_of_ratio
 from .exponent_finding import exponent_finding, trends_plot
 
 OPENING_TIME = Check(
@@ -37,6 +37,7 @@ _RUNS = 64
 
 
 def opening_time(agent: Agent, context: Context) -> Finding:
+    """The finding on how the episodes until the lock first pays grow with its number of codes."""
     guesses = [2 ** (horizon // 2) for horizon in _OPENING_HORIZONS]
     times = [
         _first_paid(agent, h, _PATIENCE * n, context) for h, n in zip(_OPENING_HORIZONS, guesses, strict=True)
@@ -63,6 +64,7 @@ def _first_paid(agent: Agent, horizon: int, length: int, context: Context) -> ND
 
 
 def slow_rate(slow: Agent, paper: Agent, context: Context) -> Finding:
+    """The finding on how the regret of the `slow` agent, over that of the `paper`'s, grows with H."""
     points, trends = [(combination_lock(horizon=h), _RATE_LENGTH) for h in _RATE_HORIZONS], {}
     for agent in (slow, paper):
         regrets = Budget(context, agent).regrets(points, _RUNS // 4, f"lock {agent.name}")

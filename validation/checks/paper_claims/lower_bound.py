@@ -31,7 +31,10 @@ _RUNS = 16
 
 
 def lower_bound(agent: Agent, context: Context) -> Finding:
-    """The bound holds for every learner, so a failure shows a fault in its proof or in the simulator."""
+    """The finding on whether the agent's mean regret on the hard MDPs reaches the lower bound.
+
+    The bound holds for every learner, so a failure shows a fault in its proof or in the simulator.
+    """
     points = [(hard_mdp(family), family.K) for family in _FAMILIES]
     regrets = Budget(context, agent).regrets(points, _RUNS, "lower bound")
     least = [family.least_regret(math.sqrt) for family in _FAMILIES]

@@ -13,7 +13,8 @@ from ....symbolic.coq.opinions import complaints
 from ....symbolic.coq.report_file import FILE_NAME, Translation, translate, write_file
 from ...core.check import Case, Finding
 from ...core.context import Context
-from .recheck import BY_COQ, MEASUREMENT, certified_claim, claims_coq, claims_proof
+from .coq_marks import BY_COQ, MEASUREMENT, certified_claim, claims_coq
+from .recheck import claims_proof
 
 FOLDER = "coq"
 REPORT_FILE = f"{FOLDER}/{FILE_NAME}"
@@ -37,7 +38,7 @@ class Opinion:
 
 @dataclass(frozen=True)
 class CoqReview:
-    """An opinion for each result that claims a proof. `obstacle` says why Coq could not be run."""
+    """Coq's opinion on each result that claims a proof, and its files. `obstacle` says why it did not run."""
 
     opinions: Sequence[Opinion]
     files: Mapping[str, str]
@@ -64,7 +65,7 @@ def review(report: Report) -> CoqReview:
 
 
 def with_opinions(cases: Sequence[Case], opinions: Sequence[Opinion]) -> list[Case]:
-    """The cases of `recheck_cases`, which begin with one for each opinion."""
+    """The cases of `recheck_cases`, with Coq's opinion added to each of the first, which are the proofs."""
     judged = [
         replace(case, decide=partial(_decide, case.decide, opinion))
         for case, opinion in zip(cases, opinions, strict=False)
@@ -77,7 +78,10 @@ def _decide(decide: Callable[[Context], Finding], opinion: Opinion, context: Con
 
 
 def judge(own: Finding, opinion: Opinion) -> Finding:
-    """A result fails if either checker refuses it, and is undecided if Coq left its proof unread."""
+    """The checker's finding with Coq's opinion added.
+
+    A result fails if either checker refuses it, and is undecided if Coq left its proof unread.
+    """
     translation, complaint = opinion.translation, opinion.complaint
     names = f"{' and '.join(theorem.name for theorem in translation.theorems)} in {REPORT_FILE}"
     verdict, status, summary = own.verdict, "not covered", own.summary

@@ -3,11 +3,9 @@
 import decimal
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache, partial
-from typing import Literal
+from functools import partial
 
 import sympy
 
@@ -15,15 +13,11 @@ from ....sim.agents.rule import Rule
 from ....symbolic.checker.family import Parameter
 from ....symbolic.checker.form import Form
 from ....symbolic.checker.learner import Update
-from ....symbolic.checker.regret_bounds import Theorem
-from ....symbolic.checker.theorem import bounds_of
-from ....symbolic.errors import FormulaError
-from ....symbolic.evaluation import evaluate
 from ....symbolic.formula import Formula, parse_formula, symbol
 from ....symbolic.writing import written
 from ...core.check import Case, Check, Finding
 from ...core.context import Context
-from .prover_job import Question, answer, ask, not_covered, rate_question, with_values
+from .prover_job import Question, ask, not_covered, rate_question, with_values
 
 FIRST_STEP = Check(
     "premise.first_step",
@@ -95,7 +89,8 @@ STATED_BOUND = Check(
 )
 
 RATE_PREMISES = (FIRST_STEP, SQRT_UPPER, SUM_SQUARES, COLUMN)
-PREMISE_CHECKS = (*RATE_PREMISES, OPTIMISM, REGRET_BOUND, LOG_BOUND, VARIANCE_BOUND)
+BOUND_CHECKS = (REGRET_BOUND, LOG_BOUND, VARIANCE_BOUND)
+PREMISE_CHECKS = (*RATE_PREMISES, OPTIMISM, *BOUND_CHECKS)
 NO_RATE = Finding("skipped", "The rule takes the mean of each stage, so it has no rate.", required=False)
 
 
@@ -106,6 +101,7 @@ def premise_cases(rule: Rule) -> list[Case]:
 
 
 def premise(check: Check, rule: Rule, context: Context) -> Finding:
+    """The prover's finding on one premise or theorem for the rule."""
     return ask(premise_question(check, rule), context)
 
 
@@ -173,55 +169,3 @@ def _log_factor(rule: Rule, bonus: Formula) -> Formula:
     ):
         return rule.iota
     return parse_formula(written(logs[0]), bonus.names)
-
-
-@dataclass(frozen=True)
-class ProvedBound:
-    """The regret is above `value` with at most `failure_probability`; or, `on` the mean, its mean is not."""
-
-    value: float
-    check: str
-    on: Literal["regret", "mean"]
-    failure_probability: float
-
-
-@lru_cache(maxsize=256)
-def proved_theorem(check: Check, rule: Rule) -> Theorem | None:
-    """What the check of optimism or of a bound establishes, if it passes."""
-    question = premise_question(check, rule)
-    with suppress(TimeoutError, FormulaError):
-        return answer(question).theorem if isinstance(question, Question) else None
-    return None
-
-
-def theorem_values(theorem: Theorem, sizes: dict[str, float]) -> dict[str, float]:
-    """`sizes`, with the largest iota of the run. They hold H, S, A, T and p, and gamma if discounted."""
-    last = sizes["T"] / (1 if theorem.learner.discounted else sizes["H"])
-    return {**sizes, "iota": float(evaluate(theorem.learner.iota.expr, {**sizes, "t": last}))}
-
-
-def bounds_at(check: Check, rule: Rule, sizes: dict[str, float], random_rewards: bool) -> list[ProvedBound]:
-    """Those of one check whose hypotheses are met."""
-    theorem = proved_theorem(check, rule)
-    if theorem is None or (random_rewards and theorem.optimism.noise != "random"):
-        return []
-    length = sizes["T"] / (1 if theorem.learner.discounted else sizes["H"])
-    if min(sizes["A"], length) < 2 or sizes["H"] < 1:
-        return []
-    values = theorem_values(theorem, sizes)
-    failure = float(evaluate(theorem.optimism.failure_probability, values))
-    bounds = bounds_of(check.id, theorem)
-    found = [ProvedBound(float(evaluate(b.exact, values)), check.id, b.on, failure) for b in bounds]
-    return [bound for bound in found if math.isfinite(bound.value)]
-
-
-def regret_bound(
-    rule: Rule, *, horizon: int, states: int, actions: int, episodes: int, p: float, random_rewards: bool
-) -> float | None:
-    """The bound of `premise.regret_bound`, if there is one that holds with probability at least 1 - p.
-
-    Rewards are random unless the stage, the state and the action determine them.
-    """
-    sizes = {"H": horizon, "S": states, "A": actions, "T": episodes * horizon, "p": p}
-    bounds = bounds_at(REGRET_BOUND, rule, sizes, random_rewards)
-    return next((bound.value for bound in bounds if bound.failure_probability <= p), None)

@@ -4,8 +4,9 @@ The prover is imported only when a question is answered, so that `recheck` never
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice, product
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from ....symbolic.checker.regret_bounds import Theorem
 from ....symbolic.checker.verify import Conclusion, verify
 from ....symbolic.errors import FormulaError
 from ....symbolic.formula import Formula, parse_formula
-from ....symbolic.time_limit import within
+from ....symbolic.time_limit import Result, within
 from ...core.check import Finding
 from ...core.context import Context
 
@@ -38,11 +39,11 @@ _SEARCHING = RLock()
 
 @dataclass(frozen=True)
 class Question:
-    """`real` asks about every real H > 0. `constants` are the exact values of the formulas' other names.
+    """What the prover is asked: one check, about a rate and, for a theorem, the rest of an `update`.
 
-    `uses_gamma` is for a rate that holds the discount, which can be refuted but not proved.
-    With `observed`, a rate outside (0, 1] is refuted and not refused.
-    The parameters of `family` stay symbols.
+    `constants` are the exact values of the formulas' other names, and the parameters of `family` stay
+    symbols. `real` asks about every real H > 0. `uses_gamma` is for a rate that holds the discount, which can
+    be refuted but not proved. With `observed`, a rate outside (0, 1] is refuted and not refused.
     """
 
     check: str
@@ -58,14 +59,14 @@ class Question:
 
 @dataclass(frozen=True)
 class Answer:
-    """`theorem` is what was proved, if the question was about a whole rule."""
+    """The prover's finding, with the `theorem` that was proved if the question was about a whole rule."""
 
     finding: Finding
     theorem: Theorem | None = None
 
 
 def rate_question(check: str, subject: str, rate: Formula, real: bool = False) -> Question | Finding:
-    """About a rate with its constants substituted, or else the finding that it is not covered."""
+    """The question about a rate with its constants in place, or the finding that it is not covered."""
     values = dict(rate.values)
     typed = parse_formula(rate.text, rate.names | values.keys()).names - {"t", "H"}
     constants = sorted(typed - {"gamma"})
@@ -89,32 +90,36 @@ def with_values(question: Question, values: Mapping[str, Any]) -> Question:
 
 
 def not_covered(reason: str) -> Finding:
+    """The finding for a rule of which the theorem says nothing. It fails nobody."""
     return Finding("skipped", f"Not covered by the theorem: {reason}.", required=False)
 
 
 def ask(question: Question | Finding, context: Context) -> Finding:
-    """A finding is its own answer. Raises FormulaError for a rate that is not valid."""
+    """The finding for a question, worked out as a job. A finding is its own answer.
+
+    Raises FormulaError for a rate that is not valid.
+    """
     if isinstance(question, Finding):
         return question
     try:
         return context.runner.map([_Proving(question)])[0]
     except TimeoutError:
         # Raised by the job, not returned, so that a busy machine's answer is not stored for later commands.
-        return out_of_time(question)
+        return _out_of_time(question)
 
 
-def out_of_time(question: Question) -> Finding:
+def _out_of_time(question: Question) -> Finding:
     summary = f"Undecided: the search was stopped after {TIME_LIMIT:g} seconds. Try a simpler formula."
     return _undecided(question, summary)
 
 
 def _undecided(question: Question, summary: str) -> Finding:
-    """What goes beyond the rate's properties at integer H does not hold up a report."""
+    """An inconclusive finding. It holds up a report only if it is about a rate at whole horizons."""
     return Finding("inconclusive", summary, required=not question.real and question.update is None)
 
 
 def finding_of(certificate: Certificate) -> Finding:
-    """Everything that is shown comes from the checker. Raises `Rejected`."""
+    """The finding that a certificate establishes, all in the checker's words. Raises `Rejected`."""
     return _finding(certificate, verify(certificate))
 
 
@@ -129,37 +134,70 @@ def _finding(certificate: Certificate, conclusion: Conclusion) -> Finding:
     )
 
 
-def answer(question: Question) -> Answer:
-    """Worked out in this process, once. Raises TimeoutError."""
+def answer(question: Question | Finding) -> Answer:
+    """What `ask` gives, but worked out in this process, and with the theorem that was proved."""
+    if isinstance(question, Finding):
+        return Answer(question)
+    try:
+        return _in_turn(_remembered, question)
+    except TimeoutError:
+        return Answer(_out_of_time(question))
+
+
+def _in_turn(search: Callable[..., Result], *given: Any) -> Result:
+    """The result of a search, once no other thread is searching. Raises TimeoutError."""
     with _SEARCHING:
-        return _remembered(question)
+        return within(TIME_LIMIT, lambda: search(*given))
 
 
 @lru_cache(maxsize=256)
 def _remembered(question: Question) -> Answer:
-    search = _refutation_at_some_discount if question.uses_gamma else _search
     if question.family and question.update is None:
-        search = partial(_whole_family, search)
-    return within(TIME_LIMIT, lambda: search(question))
+        return _whole_family(question)
+    if not question.uses_gamma:
+        return _search(question)
+    tried = f"it was not refuted at gamma = {', '.join(_DISCOUNTS)}, and " if _discounts(question) else ""
+    summary = (
+        f"Undecided: {tried}proofs are about rates in t and H. In a discounted variant, write the rate in H "
+        "and define H by effective_horizon."
+    )
+    return _refutation(question) or Answer(_undecided(question, summary))
 
 
-def _whole_family(search: Callable[[Question], Answer], question: Question) -> Answer:
+def _whole_family(question: Question) -> Answer:
     """A proof for all members of a family of rates, or else a refutation at one of them."""
-    found = search(question) if not question.uses_gamma else Answer(_undecided(question, _NO_MEMBER))
+    found = Answer(_undecided(question, _NO_MEMBER)) if question.uses_gamma else _search(question)
     family = read_family(question.family)
     members = product(*(parameter.samples for parameter in family.values()))
     for member in islice(members, _MOST_MEMBERS * (found.finding.verdict == "inconclusive")):
         values = tuple(zip(family, map(str, member), strict=True))
         try:
-            one = search(replace(question, constants=question.constants + values))
-        except Rejected:
-            # The claim holds for this member, which is no proof.
-            continue
+            if refuted := _refutation(replace(question, constants=question.constants + values)):
+                return refuted
         except FormulaError as error:
             raise FormulaError(f"With {', '.join(map(' = '.join, values))}: {error}") from None
-        if one.finding.verdict == "fail":
-            return one
     return found
+
+
+def _refutation(question: Question) -> Answer | None:
+    """The refutation of a claim about one member of a family, or at one discount, if one is found."""
+    for gamma in _discounts(question):
+        # The checker rejects a proof at one member or discount, since that says nothing of the others.
+        with suppress(Rejected):
+            found = _search(replace(question, real=question.real and gamma is None), gamma)
+            if found.finding.verdict == "fail":
+                return found
+    return None
+
+
+def _discounts(question: Question) -> tuple[str | None, ...]:
+    """The discounts at which a claim can be refuted. None stands for a rate that holds no discount.
+
+    Of the premises, only the first step can be refuted so. The others may have constants that hold gamma.
+    """
+    if not question.uses_gamma:
+        return (None,)
+    return _DISCOUNTS if question.check.startswith("rate.") or question.check == "premise.first_step" else ()
 
 
 def _search(q: Question, gamma: str | None = None) -> Answer:
@@ -178,46 +216,24 @@ def _search(q: Question, gamma: str | None = None) -> Answer:
     return Answer(_finding(certificate, conclusion), conclusion.theorem)
 
 
-def _refutation_at_some_discount(question: Question) -> Answer:
-    """A premise is refuted this way only by the first step: the others may have constants that hold gamma."""
-    refutable = question.check.startswith("rate.") or question.check == "premise.first_step"
-    for gamma in _DISCOUNTS if refutable else ():
-        try:
-            found = _search(replace(question, real=False), gamma)
-        except Rejected:
-            # The claim holds at this discount, which is no proof.
-            continue
-        if found.finding.verdict == "fail":
-            return found
-    tried = f"it was not refuted at gamma = {', '.join(_DISCOUNTS)}, and " if refutable else ""
-    return Answer(
-        _undecided(
-            question,
-            f"Undecided: {tried}proofs are about rates in t and H. In a discounted variant, write the rate "
-            "in H and define H by effective_horizon.",
-        )
-    )
-
-
 @lru_cache(maxsize=64)
 def least_value(question: Question, name: str, random_rewards: bool) -> "LeastConstant | None":
-    """Of a constant in the bonus of the question's rule. Raises TimeoutError."""
+    """The least value of a constant in the question's bonus that the proof covers. Raises TimeoutError."""
     from ....symbolic.prover.least_constant import find_least_constant
 
-    q, update = question, question.update
-    assert update
-    with _SEARCHING:
-        return within(
-            TIME_LIMIT, lambda: find_least_constant(q.rate, dict(q.constants), update, name, random_rewards)
-        )
+    return _in_turn(
+        find_least_constant, question.rate, dict(question.constants), question.update, name, random_rewards
+    )
 
 
 @dataclass(frozen=True)
 class _Proving:
+    """The job that answers one question."""
+
     question: Question
 
     steps = _STEPS
     agent = None
 
     def run(self) -> Finding:
-        return answer(self.question).finding
+        return _in_turn(_remembered, self.question).finding

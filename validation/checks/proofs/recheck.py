@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -18,14 +17,13 @@ from ....symbolic.checker.certificate import Certificate
 from ....symbolic.checker.family import read_family
 from ....symbolic.checker.obligations import Rejected
 from ....symbolic.checker.symbols import BOUND_NAMES
-from ....symbolic.checker.verify import ON_PAPER
-from ....symbolic.coq.report_file import CertifiedClaim
 from ....symbolic.errors import FormulaError
 from ....symbolic.formula import parse_formula
 from ....symbolic.time_limit import within
 from ...core.check import Case, Check, Finding
 from ...core.context import Context
 from .algebra import algebra_cases, proof_finding
+from .coq_marks import certified_measurements, summary_with_coq
 from .premises import PREMISE_CHECKS, STATED_BOUND
 from .prover_job import finding_of
 from .rates import RATE_CHECKS
@@ -46,10 +44,6 @@ VERDICT = Check(
 )
 
 REWORDED = "wording_not_verified"
-# The measurement that holds Coq's opinion, and the sentence in the summary of what Coq has checked.
-MEASUREMENT = "coq"
-BY_COQ = "Checked by Coq."
-_OPINIONS = ("checked", "refused", "not covered")
 
 # Generous, because several certificates are checked at once in one process.
 _TIME_LIMIT = 60.0
@@ -75,6 +69,7 @@ def recheck_cases(report: Report, stated_verdict: object) -> list[Case]:
 
 
 def claims_proof(result: CheckResult) -> bool:
+    """Whether the result says that it rests on a proof or a refutation."""
     if result.certificate is not None:
         return True
     by_proof = result.evidence == "proof" or result.id in _PROVED or result.id in FACTS
@@ -88,7 +83,10 @@ def _decide(result: CheckResult, written_here: bool, context: Context) -> Findin
 
 
 def recheck(result: CheckResult, written_here: bool = True) -> Finding:
-    """With `written_here`, these very versions wrote the result, so its wording must match too."""
+    """Whether one result is what its certificate establishes.
+
+    With `written_here`, these very versions wrote the result, so its wording must match too.
+    """
     try:
         check, finding = within(_TIME_LIMIT, partial(_verify, result))
     except ValidationError as error:
@@ -107,36 +105,8 @@ def recheck(result: CheckResult, written_here: bool = True) -> Finding:
     return _verified(result, finding, _reworded(result, check, finding), written_here)
 
 
-def certified_claim(result: CheckResult) -> CertifiedClaim | None:
-    """What a result claims of a rate or a rule, if it has a certificate for that check."""
-    with suppress(ValidationError):
-        certificate = Certificate.model_validate(result.certificate)
-        if certificate.check == result.id:
-            return CertifiedClaim(certificate, result.verdict == "pass", result.measurements)
-    return None
-
-
-def claims_coq(result: CheckResult) -> bool:
-    """Whether the result says that Coq checked it. Only Coq can confirm that."""
-    return result.measurements.get(MEASUREMENT) == "checked"
-
-
-def summary_with_coq(result: CheckResult, summary: str) -> str:
-    """The checker's summary of a result, with what Coq checked of it, if the result says that Coq did."""
-    if not (claims_coq(result) and (claim := certified_claim(result))):
-        return summary
-    marked = summary.replace(ON_PAPER, BY_COQ, 1) if ON_PAPER in summary else f"{summary} {BY_COQ}"
-    return marked + claim.caveat
-
-
-def _certified_measurements(result: CheckResult) -> dict[str, Any]:
-    """A certificate is about a rule. It cannot say whether that was read from code, or checked by Coq."""
-    marks = {"read_from": ("source",), MEASUREMENT: _OPINIONS}
-    return {name: value for name, value in result.measurements.items() if value not in marks.get(name, ())}
-
-
 def _verified(result: CheckResult, finding: Finding, reworded: list[str], written_here: bool) -> Finding:
-    """Shows what the certificate establishes, and never the report's own words."""
+    """The finding for a certificate that holds. It shows the checker's words, and never the report's."""
     fields = ", ".join(map(repr, reworded))
     if reworded and written_here:
         return Finding(
@@ -179,7 +149,7 @@ def _verify(result: CheckResult) -> tuple[Check, Finding]:
         "verdict": result.verdict == finding.verdict,
         "evidence": result.evidence == check.evidence,
         "witness": _same_values(result.witness, finding.witness),
-        "measurements": _same_values(_certified_measurements(result), finding.measurements),
+        "measurements": _same_values(certified_measurements(result), finding.measurements),
     }
     for name, same in agrees.items():
         require(same, f"the field {name!r} is not what the certificate establishes")
@@ -194,14 +164,14 @@ def _reworded(result: CheckResult, check: Check, finding: Finding) -> list[str]:
         "summary": (result.summary, summary_with_coq(result, finding.summary)),
         "steps": (result.steps, list(finding.details)),
         "witness": (result.witness, finding.witness),
-        "measurements": (_certified_measurements(result), finding.measurements),
+        "measurements": (certified_measurements(result), finding.measurements),
         "certificate": (result.certificate, finding.certificate),
     }
     return [name for name, (stated, derived) in shown.items() if _json(stated) != _json(derived)]
 
 
 def _json(value: object) -> str:
-    """Values are compared as JSON, because True == 1 in Python."""
+    """The value as JSON. Values are compared in this form, because True == 1 in Python."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -212,7 +182,7 @@ def _same_values(stated: Mapping[str, Any] | None, derived: Mapping[str, Any] | 
 
 
 def _same_value(stated: object, derived: object) -> bool:
-    """Numbers and formulas are the same however they are printed."""
+    """Whether two values agree. Numbers and formulas may be printed in different ways."""
     if not (isinstance(stated, str) and isinstance(derived, str)) or stated == derived:
         return _json(stated) == _json(derived)
     try:
@@ -223,7 +193,7 @@ def _same_value(stated: object, derived: object) -> bool:
 
 
 def _require_own_rate(result: CheckResult, certificate: Certificate) -> None:
-    """`prove` names its subject by the rate, so one rate's proof cannot be passed off as another's.
+    """Rejects a result of `prove` whose certificate is about another rate than its subject.
 
     In an audit the subject is an agent, whose name may be anything, and rate.* is not required.
     """

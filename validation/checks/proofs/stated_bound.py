@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
-
-import sympy
 
 from ....sim.agents.constants import exact_constant
 from ....sim.agents.rule import Rule
@@ -23,8 +20,9 @@ from ....symbolic.latex import latex
 from ....symbolic.time_limit import within
 from ....symbolic.writing import written
 from ...core.check import Check, Finding
+from .orders import lower_orders
 from .premises import LOG_BOUND, REGRET_BOUND, STATED_BOUND, VARIANCE_BOUND, premise_question
-from .prover_job import TIME_LIMIT, Question, answer, finding_of
+from .prover_job import TIME_LIMIT, answer, finding_of
 
 _REGRET_CLAIMS = ("regret.sqrt", "regret.log", "regret.horizon")
 
@@ -32,7 +30,7 @@ _REGRET_CLAIMS = ("regret.sqrt", "regret.log", "regret.horizon")
 def stated_bound(
     name: str, terms: Terms, setting: Setting, rule: Rule | None, family: Sequence[Parameter] = ()
 ) -> Finding:
-    """Whether `terms.bound` is proved or refuted. Without a rule, it can only be refuted."""
+    """The finding on whether `terms.bound` is proved or refuted. Without a rule, it can only be refuted."""
     if setting == "discounted":
         return Finding(
             "inconclusive",
@@ -66,8 +64,8 @@ def _theorems(rule: Rule, family: Sequence[Parameter]) -> list[tuple[Check, Theo
     found = []
     for check in (VARIANCE_BOUND, REGRET_BOUND, LOG_BOUND):
         question = premise_question(check, rule, family)
-        with suppress(TimeoutError, FormulaError):
-            if isinstance(question, Question) and (proof := answer(question)).theorem:
+        with suppress(FormulaError):
+            if (proof := answer(question)).theorem:
                 found.append((check, proof.theorem, Certificate.model_validate(proof.finding.certificate)))
     return found
 
@@ -103,9 +101,9 @@ def _judged(
         return Finding("inconclusive", f"{lead}, since no regret bound was derived for this agent.")
     check, theorem, _ = next((one for one in proved if one[0] is LOG_BOUND and "gap" in text), proved[0])
     bound = bounds_of(check.id, theorem)[0]
-    reason = obstacles[0] if obstacles else _lower_orders(claim, bound.simplified)
+    reason = obstacles[0] if obstacles else lower_orders(claim, bound.simplified)
     summary = f"{lead}: {reason}. What is proved is ${by_size(bound)}$. The lower bound does not refute it."
-    return replace(Finding("inconclusive", summary), measurements={"proved": written(bound.simplified)})
+    return Finding("inconclusive", summary, {"proved": written(bound.simplified)})
 
 
 def _obstacle(factor: Any, theorem: Theorem, rewards: str) -> str | None:
@@ -117,32 +115,3 @@ def _obstacle(factor: Any, theorem: Theorem, rewards: str) -> str | None:
     if theorem.optimism.noise != "random" and rewards == "random":
         return "it follows for rewards that are not random, but the agent's limits allow random ones"
     return None
-
-
-def orders(bound: Any) -> dict[str, Any]:
-    """The powers of H, S, A and T in the terms that lead as T grows. It is empty if they cannot be read."""
-    flat = bound.xreplace(dict.fromkeys(bound.atoms(sympy.log), sympy.S.One))
-    terms = [
-        {str(base): power for base, power in term.as_powers_dict().items()}
-        for term in sympy.Add.make_args(flat.expand(multinomial=False))
-    ]
-    if any(not name.isidentifier() and set(name) & set("HSAT") for term in terms for name in term):
-        return {}
-    if not all(sympy.S(power).is_number for term in terms for power in term.values()):
-        return {}
-    if any("gap" in term for term in terms):
-        terms = [term for term in terms if "gap" in term or term.get("T", 0) > 0]
-    leading = [term for term in terms if term.get("T", 0) == max(other.get("T", 0) for other in terms)]
-    return {size: max(sympy.S(term.get(size, 0)) for term in leading) for size in "HSAT"}
-
-
-def _lower_orders(claim: Any, proved: Any) -> str:
-    stated, derived = orders(claim), orders(proved)
-    lower = [
-        f"${size}^{{{latex(power)}}}$ where the theorem has ${size}^{{{latex(derived[size])}}}$"
-        for size, power in stated.items()
-        if derived and power < derived[size]
-    ]
-    if lower:
-        return f"its leading term has {', and '.join(lower)}"
-    return "it was not shown to cover the theorem's logarithms and smaller terms"

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from ....reports.model import CheckResult, Report
 from ...checks.proofs.coq import REPORT_FILE
+from ...checks.proofs.coq_marks import MEASUREMENT, claims_coq, summary_with_coq
 from ...checks.proofs.premises import LOG_BOUND, REGRET_BOUND, VARIANCE_BOUND
-from ...checks.proofs.recheck import MEASUREMENT, claims_coq, claims_proof, summary_with_coq
+from ...checks.proofs.recheck import claims_proof
 from ..recheck import recheck
 from .report import DOCUMENT
 

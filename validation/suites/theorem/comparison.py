@@ -4,12 +4,10 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ....symbolic.checker.regret_bounds import RegretBound, Theorem
-from ....symbolic.checker.statement import terms_by_size
 from ....symbolic.evaluation import evaluate
-from ...checks.proofs.premises import theorem_values
+from ...checks.proofs.proved import theorem_values
 
 P, GAP = 0.05, 0.1
 # H, or 1/(1 - gamma) when discounted, then S and A.
@@ -27,11 +25,6 @@ class Crossing:
 
     horizon: int
     episodes: dict[int, int | None]
-
-
-def leading_term(bound: RegretBound) -> Any:
-    """The leading term of a simplified bound, with its constant."""
-    return terms_by_size(bound)[0]
 
 
 def first_below_trivial(theorem: Theorem, bound: RegretBound) -> list[int | None]:
@@ -58,7 +51,7 @@ def crossing(theorem: Theorem) -> Crossing | None:
 
 
 def _first(values: Sequence[int], holds: Callable[[int], bool]) -> int | None:
-    """By bisection, since a bound that is the smaller stays so as the run or the horizon grows."""
+    """The first value at which `holds` is true, or None. It must stay true from there on."""
     index = bisect_left(values, True, key=holds)
     return values[index] if index < len(values) else None
 

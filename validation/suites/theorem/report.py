@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from ....reports.model import Cell, Report, Table
+from ....reports.model import Report, Table
 from ....sim.agents.rule import Rule
 from ....sim.errors import unknown_name
 from ....sim.jobs.job import JobRunner
 from ....symbolic.checker.family import Parameter
-from ....symbolic.checker.lower_bound import LOWER_BOUND
 from ....symbolic.checker.regret_bounds import Theorem
-from ....symbolic.checker.theorem import bounds_of
 from ....symbolic.errors import FormulaError
 from ...checks.proofs.premises import (
+    BOUND_CHECKS,
     LOG_BOUND,
     PREMISE_CHECKS,
     RATE_PREMISES,
@@ -23,8 +22,8 @@ from ...checks.proofs.premises import (
     premise_question,
 )
 from ...checks.proofs.proved import bonus_constants, least_constant
-from ...checks.proofs.prover_job import Answer, answer, out_of_time
-from ...checks.proofs.stated_bound import orders, stated_bound, stated_claim
+from ...checks.proofs.prover_job import Answer, answer
+from ...checks.proofs.stated_bound import stated_bound, stated_claim
 from ...checks.update import READ_FROM_SOURCE, recovered
 from ...core import leads
 from ...core.check import Case, Check, Finding
@@ -35,9 +34,9 @@ from ...inspection.examination import Examination
 from ..audit.plan import Plan
 from . import comparison
 from .document import LeastValues, document
+from .tables import crossing_table, least_table, orders_table
 
 DOCUMENT = "theorem.tex"
-_BOUNDS = (REGRET_BOUND, LOG_BOUND, VARIANCE_BOUND)
 _READ = (
     "These theorems are about the code of {}. It was read as this rule, for all sizes, and the reading was "
     "confirmed on runs. Doubles and 64-bit integers are taken as exact."
@@ -49,7 +48,7 @@ def theorem_report(plan: Plan, family: Sequence[Parameter], runner: JobRunner, s
     agent = plan.evidence.agent
     context = Context(runner, settings.seed, settings.profile, 0)
     rule, read = plan.evidence.rule(context), plan.evidence.reading(context)
-    for parameter in family if rule else ():
+    for parameter in family:
         if rule and parameter.name not in rule.constants:
             raise unknown_name("constant", parameter.name, rule.constants)
     derivation = _Derivation(plan.evidence, rule, family, read)
@@ -77,14 +76,14 @@ class _Derivation:
     def checks(self) -> list[Check]:
         """The checks that are about such an agent."""
         agent, rule = self.evidence.agent, self.rule
-        left_out = [REGRET_BOUND] * (agent.setting == "discounted")
-        left_out += [VARIANCE_BOUND] * (
-            not rule or "variance" not in rule.names or rule.setting == "discounted"
-        )
-        left_out += RATE_PREMISES if rule and rule.form.stages else ()
-        return [check for check in PREMISE_CHECKS if check not in left_out] + [STATED_BOUND] * bool(
-            agent.terms.bound
-        )
+        episodic = agent.setting == "episodic"
+        applies = {
+            **dict.fromkeys(RATE_PREMISES, not (rule and rule.form.stages)),
+            REGRET_BOUND: episodic,
+            VARIANCE_BOUND: episodic and rule and "variance" in rule.names,
+            STATED_BOUND: agent.terms.bound,
+        }
+        return [check for check in (*PREMISE_CHECKS, STATED_BOUND) if applies.get(check, True)]
 
     def decide(self, check: Check, context: Context) -> Finding:
         agent, rule = self.evidence.agent, self.rule
@@ -116,12 +115,8 @@ class _Derivation:
                 )
             return Answer(Finding("skipped", reason))
         question = premise_question(check, self.rule, self.family)
-        if isinstance(question, Finding):
-            return Answer(question)
         try:
             return answer(question)
-        except TimeoutError:
-            return Answer(out_of_time(question))
         except FormulaError as error:
             if not agent.program:
                 raise
@@ -132,7 +127,7 @@ class _Derivation:
 
     @cached_property
     def _least_values(self) -> list[LeastValues]:
-        """A family has none: the value of each of its constants is the user's to choose."""
+        """The least values of each constant of the bonus. A family has none, as its user chooses them."""
         rule = self.rule
         if rule is None or self.family:
             return []
@@ -143,55 +138,25 @@ class _Derivation:
         return [values for values in found if values.determined or values.random]
 
     def tables(self) -> list[Table]:
-        tables = [self._orders()] if self.evidence.agent.terms.bound and REGRET_BOUND in self.checks else []
+        """The report's tables, each where it has something to show."""
+        terms, tables = self.evidence.agent.terms, []
+        if terms.bound and REGRET_BOUND in self.checks:
+            proved = {check.id: theorem for check in BOUND_CHECKS if (theorem := self._theorem(check))}
+            tables.append(orders_table(stated_claim(terms, self.family), proved))
         if (theorem := self._theorem(VARIANCE_BOUND)) and (crossing := comparison.crossing(theorem)):
-            title = (
-                f"Theorem 2's bound is the better one from H = {crossing.horizon} on, in long runs "
-                f"(S = A = 2, p = {comparison.P})"
-            )
-            rows: list[list[Cell]] = [
-                [h, f"{k:.2g}" if k else "over 1e+60"] for h, k in crossing.episodes.items()
-            ]
-            tables.append(Table(title=title, columns=["H", "First K at which it is"], rows=rows))
-        return tables + (
-            [_least_table(self.rule, self._least_values)] if self.rule and self._least_values else []
-        )
-
-    def _orders(self) -> Table:
-        """The powers of the sizes in the stated bound, the proved ones and the lower bound."""
-        bounds = {"The stated bound": stated_claim(self.evidence.agent.terms, self.family)}
-        for check in _BOUNDS:
-            if theorem := self._theorem(check):
-                bounds[check.id] = bounds_of(check.id, theorem)[0].simplified
-        bounds["The lower bound (Theorem 3)"] = LOWER_BOUND
-        rows: list[list[Cell]] = [
-            [name, *(str(orders(bound).get(size, "not read")) for size in "HSAT")]
-            for name, bound in bounds.items()
-        ]
-        title = "The powers in the leading term of each bound, without logarithms and the gap"
-        return Table(title=title, columns=["Bound", *"HSAT"], rows=rows)
+            tables.append(crossing_table(crossing))
+        if self.rule and self._least_values:
+            tables.append(least_table(self.rule, self._least_values))
+        return tables
 
 
 def _as_verdict(check: Check, finding: Finding) -> Finding:
-    """A bound that is not derived is neither proved nor refuted, even if a premise fails.
+    """The finding as it counts here. A bound that is not derived is undecided, even if a premise fails.
 
     Theorem 2 only adds to the other bounds, so a report does not wait for it.
     """
     if finding.verdict == "pass":
         return finding
-    if check in _BOUNDS:
+    if check in BOUND_CHECKS:
         return replace(finding, verdict="inconclusive", required=check is not VARIANCE_BOUND)
     return replace(finding, required=False)
-
-
-def _least_table(rule: Rule, least: list[LeastValues]) -> Table:
-    rows: list[list[Cell]] = [
-        [name, f"{rule.constants[name]:g}", *(str(value) if value else "none found" for value in values)]
-        for name, *values in ((v.name, v.determined, v.random) for v in least)
-    ]
-    return Table(
-        title=f"The least constant in {rule.width.text} for which optimism is proved, with the others as "
-        "they are",
-        columns=["Constant", "Value now", "For determined rewards", "For random rewards"],
-        rows=rows,
-    )

@@ -11,7 +11,8 @@ from regretlab.sim.mdps import jao
 from regretlab.validation.checks.lemmas import update
 from regretlab.validation.checks.lemmas.explicit import against_theorem
 from regretlab.validation.checks.lemmas.job import replay_run
-from regretlab.validation.checks.proofs.premises import LOG_BOUND, VARIANCE_BOUND, proved_theorem
+from regretlab.validation.checks.proofs.premises import LOG_BOUND, VARIANCE_BOUND
+from regretlab.validation.checks.proofs.proved import proved_theorem
 
 pytestmark = pytest.mark.slow
 

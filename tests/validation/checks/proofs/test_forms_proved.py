@@ -15,7 +15,8 @@ from regretlab.symbolic.checker.certificate import Certificate
 from regretlab.symbolic.checker.obligations import Rejected
 from regretlab.symbolic.checker.verify import verify
 from regretlab.symbolic.evaluation import evaluate
-from regretlab.validation.checks.proofs.premises import REGRET_BOUND, VARIANCE_BOUND, proved_theorem
+from regretlab.validation.checks.proofs.premises import REGRET_BOUND, VARIANCE_BOUND
+from regretlab.validation.checks.proofs.proved import proved_theorem
 from regretlab.validation.checks.proofs.recheck import recheck
 from sympy import S
 

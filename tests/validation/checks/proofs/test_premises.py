@@ -4,7 +4,7 @@ import pytest
 from proving import premises
 from regretlab.sim.agents.loading import load_agent
 from regretlab.sim.agents.rule import make_rule
-from regretlab.validation.checks.proofs.premises import regret_bound
+from regretlab.validation.checks.proofs.proved import regret_bound
 from regretlab.validation.checks.proofs.recheck import recheck
 
 SIZES = {"horizon": 3, "states": 3, "actions": 2, "episodes": 6000, "p": 0.05}
