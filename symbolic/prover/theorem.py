@@ -8,7 +8,7 @@ from ..checker.argument import Horizons
 from ..checker.ceilings import Contraction, Truncation, VarianceCeiling, bounds_clip
 from ..checker.certificate import Step
 from ..checker.learner import NO_SIZES, Learner
-from ..checker.proofs import Bound, FadingStart, FirstStep
+from ..checker.proofs import FadingStart, FirstStep
 from ..checker.properties import PREMISE_BOUNDS
 from ..checker.regret_bounds import Theorem
 from ..checker.symbols import gamma
@@ -106,7 +106,9 @@ def _proved(rate: Formula, theorem: Theorem, candidates: Iterable[Found], needs:
     return found
 
 
-def premises(rate: Formula, learner: Learner, check: str) -> tuple[list[FirstStep], list[Bound]]:
+def premises(
+    rate: Formula, learner: Learner, check: str
+) -> tuple[list[FirstStep], list[BoundProof | FadingStart]]:
     """What the check needs of the rate: its first step, if that is 1, and the bounds on its weights."""
     quantities = needed_bounds(check, learner)
     if not quantities:

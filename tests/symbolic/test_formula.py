@@ -1,7 +1,10 @@
+import pickle
+
 import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from regretlab.symbolic.checker.family import Parameter
 from regretlab.symbolic.errors import FormulaError
 from regretlab.symbolic.formula import parse_formula, symbol
 
@@ -161,3 +164,10 @@ def test_any_text_gives_a_real_formula_or_a_formula_error(text):
         assert str(error)
     else:
         assert not expr.has(sympy.I, sympy.nan, sympy.zoo, sympy.oo, sympy.Float)
+
+
+@pytest.mark.parametrize("text", ["min(c*t, 2*t, 3*t)", r"\frac{SA}{c_2 t}", "k/(k + t)"])
+def test_a_formula_reaches_a_worker_as_it_was_parsed(text):
+    values = {"c": sympy.Rational(1, 3), "c2": 2 * H, "k": Parameter("k >= 1")}
+    formula = parse_formula(text, (*NAMES, *values)).substitute(values)
+    assert pickle.loads(pickle.dumps(formula)) == formula

@@ -222,7 +222,7 @@ class Context:
             raise Stuck
         polynomial = top / bottom
         for symbol, radical in reversed(self.radicals.items()):
-            if top.has(symbol) and sympy.degree(top, symbol) >= radical.order:
+            if polynomial.has(symbol) and sympy.degree(top, symbol) >= radical.order:
                 return self._reduced(sign, polynomial, symbol)
         ways = (
             self._by_rounding,

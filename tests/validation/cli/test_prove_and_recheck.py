@@ -1,10 +1,11 @@
 import json
 
-import pytest
+import in_process
 from regretlab.reports.model import CheckResult, Report
 
+regretlab = in_process.regretlab
 
-@pytest.mark.slow
+
 def test_the_papers_rate_is_proved(regretlab):
     done = regretlab("prove", "(H+1)/(H+t)", "--json")
     checks = json.loads(done.stdout)["checks"]
@@ -12,7 +13,6 @@ def test_the_papers_rate_is_proved(regretlab):
     assert [(check["subject"], check["verdict"]) for check in checks] == [("(H+1)/(H+t)", "pass")] * 7
 
 
-@pytest.mark.slow
 def test_a_refutation_exits_1_and_is_rechecked_until_it_is_edited(regretlab, tmp_path):
     assert regretlab("prove", "1/t").returncode == 1
     path = tmp_path / "regretlab-out" / "report.json"
@@ -38,28 +38,24 @@ def test_a_refutation_exits_1_and_is_rechecked_until_it_is_edited(regretlab, tmp
     assert "'witness'" in done.stdout
 
 
-@pytest.mark.slow
 def test_an_invalid_rate_exits_2_with_the_place(regretlab):
     done = regretlab("prove", "t/100")
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert "at t = 101, H = 1" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_report_with_nothing_to_recheck_does_not_pass(regretlab, tmp_path):
     check = CheckResult(id="regret.sqrt", subject="agent", verdict="pass", evidence="statistical", summary="")
     (tmp_path / "runs.json").write_text(Report(title="", checks=[check]).model_dump_json())
     assert regretlab("recheck", "runs.json").returncode == 3
 
 
-@pytest.mark.slow
 def test_a_file_that_is_no_report_exits_2(regretlab, tmp_path):
     (tmp_path / "list.json").write_text("[]")
     done = regretlab("recheck", "list.json")
     assert (done.returncode, "is not a report" in done.stderr) == (2, True)
 
 
-@pytest.mark.slow
 def test_the_report_of_a_recheck_is_not_taken_for_unproved_claims(regretlab, tmp_path):
     check = CheckResult(id="recheck.certificate", subject="1/t", verdict="pass", evidence="proof", summary="")
     (tmp_path / "again.json").write_text(Report(title="", checks=[check]).model_dump_json())

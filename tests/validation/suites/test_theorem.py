@@ -4,6 +4,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+import in_process
 import pytest
 import sympy
 from forms import FORMS
@@ -23,6 +24,7 @@ from regretlab.validation.core.suite import Settings
 from regretlab.validation.suites.audit.api import prepare
 from regretlab.validation.suites.theorem.report import theorem_report
 
+regretlab = in_process.regretlab
 EXAMPLES = Path(__file__).parents[3] / "examples"
 AWKWARD = make_rule(
     r"a_b %$#{\input{x} é",

@@ -1,6 +1,8 @@
 import csv
 import io
+import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import lemma_agents as agents
@@ -25,11 +27,17 @@ def python_only(monkeypatch):
     monkeypatch.setenv("REGRETLAB_COMPILE", "0")
 
 
+@cache
+def runner(compiles):
+    """The tests share their jobs, so that each agent is read once. Compiled runs are kept apart."""
+    return Inline()
+
+
 def falsified(agent, only, episodes=None, steps=None, **options):
     """The report of `falsify`, made in this process."""
     options = {"only": only, "budget": 3000, **options}
     plan = plan_search(prepare(agent, options), options["budget"], episodes, steps)
-    return plan.run(Inline(), settings_from(options))
+    return plan.run(runner(os.environ.get("REGRETLAB_COMPILE")), settings_from(options))
 
 
 def result(*arguments, **options):
