@@ -1,14 +1,15 @@
 """The form of a Q-learner's update: its running minimum, its order, and its stages or its lazy policy."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import sympy
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ConfigDict, PlainValidator, TypeAdapter, ValidationError, ValidationInfo, with_config
 
-from ...symbolic.formula import Formula, symbol
+from ...symbolic.errors import FormulaError
+from ...symbolic.formula import Formula, parse_formula, symbol
 from ..errors import InputError, unknown_name
 
 Minimum = Literal["none", "Q", "V"]
@@ -20,6 +21,14 @@ _MOST_TERMS = 5_000_000
 _ROUNDING_ERROR = 1e-13
 
 
+def _parsed(text: object, info: ValidationInfo) -> Formula:
+    """The formula of a schedule's key, which may use the names in the context, and in `next` also t."""
+    return parse_formula(str(text), {*(info.context or ()), *["t"] * (info.field_name == "next")})
+
+
+_Parsed = Annotated[Formula, PlainValidator(_parsed)]
+
+
 @dataclass(frozen=True)
 class Schedule:
     """The whole numbers round(x_1), round(x_2), ..., where x_1 = `first` and x_{j+1} = `next` at t = x_j.
@@ -28,8 +37,8 @@ class Schedule:
     as in n + n // H.
     """
 
-    first: Formula
-    next: Formula
+    first: _Parsed
+    next: _Parsed
     rounding: Literal["down", "up"] = "down"
     carry: bool = False
 
@@ -60,10 +69,11 @@ class Triggers(Schedule):
     until the first round(x_j) for which x_j >= `every_until`. V is read from the table that `values` names.
     """
 
-    every_until: Formula | None = None
+    every_until: _Parsed | None = None
     values: Literal["latest", "copy"] = "latest"
 
 
+@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Form:
     """How a rule departs from Algorithm 1 of Jin et al., beyond its formulas.
@@ -143,57 +153,34 @@ def _function(formula: Formula, sizes: Mapping[str, float]) -> Callable[[float],
     return function
 
 
-class _ScheduleKeys(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
-
-    first: str
-    next: str
-    rounding: Literal["down", "up"] = "down"
-    carry: bool = False
+_FORM = TypeAdapter(Form)
 
 
-class _TriggerKeys(_ScheduleKeys):
-    first: str = "1"
-    every_until: str | None = None
-    values: Literal["latest", "copy"] = "latest"
-
-
-class _FormKeys(BaseModel):
-    minimum: Minimum = "none"
-    order: Order = "forward"
-    stages: _ScheduleKeys | None = None
-    triggers: _TriggerKeys | None = None
-
-
-def read_form(keys: Mapping[str, Any], parse: Callable[..., Formula]) -> Form:
-    """The form that a variant file's keys state. `parse(key, text, *names)` reads one of its formulas."""
+def read_form(keys: Mapping[str, Any], names: Collection[str]) -> Form:
+    """The form that a variant file's keys state. Its formulas may use `names`."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    if isinstance(given.get("triggers"), Mapping):
+        given["triggers"] = {"first": 1, **given["triggers"]}
     try:
-        given = _FormKeys.model_validate({key: value for key, value in keys.items() if value is not None})
+        form = _FORM.validate_python(given, context=names)
     except ValidationError as error:
-        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        *table, key = map(str, problem["loc"])
-        if problem["type"] == "extra_forbidden":
-            known = (_ScheduleKeys if table == ["stages"] else _TriggerKeys).model_fields
-            raise InputError(
-                f"In [{table[0]}]: {unknown_name('key', key, known)} Other keys go above that line."
-            ) from None
-        if problem["type"] == "missing":
-            raise InputError(f"[{table[0]}] needs the key {key}.") from None
-        wanted = "Input should be a table" if problem["type"] == "model_type" else problem["msg"]
-        raise InputError(f"{'.'.join([*table, key])}: {wanted}, not {problem['input']!a:.60}.") from None
-    if given.stages and given.triggers:
+        raise _explained(error) from None
+    if form.stages and form.triggers:
         raise InputError("Give stages or triggers, not both: with stages the policy is already lazy.")
+    return form
 
-    def fields(table: str, keys: _ScheduleKeys) -> dict[str, Any]:
-        texts = keys.model_dump(include={"first", "next", "every_until"}, exclude_none=True)
-        formulas = {
-            key: parse(f"{table}.{key}", text, *["t"] * (key == "next")) for key, text in texts.items()
-        }
-        return keys.model_dump() | formulas
 
-    return Form(
-        given.minimum,
-        given.order,
-        given.stages and Schedule(**fields("stages", given.stages)),
-        given.triggers and Triggers(**fields("triggers", given.triggers)),
-    )
+def _explained(error: ValidationError) -> ValueError:
+    """The error to show. An unknown key comes first, since it may be why another is missing."""
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "unexpected_keyword_argument")
+    *table, key = place = [str(part) for part in problem["loc"]]
+    if problem["type"] == "unexpected_keyword_argument":
+        known = (Schedule if table == ["stages"] else Triggers).__dataclass_fields__
+        return InputError(
+            f"In [{table[0]}]: {unknown_name('key', key, known)} Other keys go above that line."
+        )
+    if problem["type"] == "missing":
+        return InputError(f"[{table[0]}] needs the key {key}.")
+    if problem["type"] == "value_error":
+        return FormulaError(f"In {'.'.join(place)}: {problem.get('ctx', {})['error']}")
+    return InputError(f"{'.'.join(place)}: {problem['msg']}, not {problem['input']!a:.60}.")

@@ -255,7 +255,7 @@ def make_rule(
 
     form = read_form(
         {"minimum": minimum, "order": order, "stages": stages, "triggers": triggers},
-        lambda key, text, *more: parse_key(key, text, {"H", "S", "A", *values, *more}),
+        {"H", "S", "A", *values},
     )
     if setting == "discounted" and not form.is_plain:
         raise InputError(f"{next(iter(form.keys()))} is for an episodic variant.")

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .stubs import Stub
+from .stubs import SUBMODULES, Stub
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 
@@ -80,6 +80,7 @@ class ImportScope:
     # The modules that are known not to be its own. Each run asks, and a library may have thousands.
     _others: set[str] = field(default_factory=set)
     _added_folders: tuple[str, ...] = ()
+    _stubbed: frozenset[str] = frozenset()
 
     def enter(self) -> None:
         global _entered
@@ -91,6 +92,7 @@ class ImportScope:
         self._added_folders = tuple(folder for folder in self.folders if folder not in sys.path)
         sys.path[:] = dict.fromkeys([*self.folders, *sys.path])
         sys.modules.update(self.modules)
+        SUBMODULES.update(self._stubbed)
 
     def own_modules(self) -> list[str]:
         """The names of the modules that have been imported from its folders, and of its stubs."""
@@ -101,6 +103,8 @@ class ImportScope:
 
     def _leave(self) -> None:
         self.modules = {name: sys.modules.pop(name) for name in self.own_modules()}
+        self._stubbed = frozenset(SUBMODULES)
+        SUBMODULES.clear()
         sys.path[:] = [folder for folder in sys.path if folder not in self._added_folders]
 
     def _holds(self, top: ModuleType | None) -> bool:

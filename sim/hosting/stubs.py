@@ -11,6 +11,8 @@ from typing import Any
 _NEEDED = ("gymnasium", "llvmlite", "matplotlib", "mpmath", "numba", "numpy", "pandas", "scipy", "sympy")
 # SciPy looks into these if they are imported, and fails on an empty module of such a name.
 _PROBED = ("cupy", "dask", "jax", "ndonnx", "sparse", "torch")
+# Modules to be stubbed within real packages. They are made when imported, so that their parents get them.
+SUBMODULES: set[str] = set()
 
 
 class _Absent(type):
@@ -60,10 +62,10 @@ class Stub(ModuleType):
 
 
 class _StubFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Finds every submodule of a stub."""
+    """Finds every submodule of a stub, and each of `SUBMODULES`."""
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        is_stubbed = isinstance(sys.modules.get(fullname.rpartition(".")[0]), Stub)
+        is_stubbed = fullname in SUBMODULES or isinstance(sys.modules.get(fullname.rpartition(".")[0]), Stub)
         return ModuleSpec(fullname, self, is_package=True) if is_stubbed else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
@@ -80,20 +82,27 @@ def stub_modules(*names: str) -> None:
     """Let code import these packages, and anything from them, without loading them or having them installed.
 
     Use it for libraries that an agent's file imports but its learning does not need. A package that is
-    already imported, or that regretlab itself needs, is left as it is.
+    already imported, or that regretlab itself needs, is left as it is. A dotted name stubs one module of a
+    real package.
     """
     if names and _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
     for name in names:
-        if name not in sys.modules and name.partition(".")[0] not in _NEEDED:
-            sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, _FINDER, is_package=True))
+        top = name.partition(".")[0]
+        if name in sys.modules or top in _NEEDED:
+            continue
+        if name != top and (top in sys.modules or importlib.util.find_spec(top)):
+            SUBMODULES.add(name)
+        else:
+            sys.modules[top] = importlib.util.module_from_spec(ModuleSpec(top, _FINDER, is_package=True))
 
 
 def stubbed() -> tuple[str, ...]:
-    """The packages that are stubs in this process, and so must be in a worker that gets its live objects."""
-    return tuple(
+    """The modules that are stubs in this process, and so must be in a worker that gets its live objects."""
+    packages = (
         name for name, module in list(sys.modules.items()) if type(module) is Stub and "." not in name
     )
+    return (*packages, *sorted(SUBMODULES))
 
 
 def complete_empty_stubs() -> None:

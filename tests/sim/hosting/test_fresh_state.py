@@ -122,6 +122,18 @@ def test_stubs_and_a_blank_environment_let_foreign_code_run_but_give_it_no_numbe
         regrets(load(ADAPTER, computes=True))
 
 
+def test_one_module_of_a_real_package_can_be_stubbed_for_one_agent(load, tmp_path):
+    (inner := tmp_path / "lab" / "tools").mkdir(parents=True)
+    (inner / "__init__.py").write_text("from . import plots\nN = 28")
+    (inner / "plots.py").write_text("raise ImportError('no display')")
+    stubs = "from regretlab.sim import stub_modules; stub_modules('lab.tools.plots', 'absent.inner')\n"
+    text = AGENT.format(top="import lab.tools.plots", inner="lab.tools.plots.show()", count="lab.tools.N")
+    stubbing = load(stubs + "import absent.inner; absent.inner.start()" + text)
+    assert regrets(stubbing) == regrets(load(AGENT.format(top="", inner="", count=28)))
+    with pytest.raises(AgentError, match="no display"):
+        load(text)
+
+
 def test_an_empty_module_called_torch_does_not_break_scipy(load):
     top = "import sys, types; sys.modules['torch'] = types.ModuleType('torch')"
     load(AGENT.format(top=top, inner="", count=0))
