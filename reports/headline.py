@@ -60,7 +60,7 @@ def caveats(report: Report) -> list[str]:
     links = [section for section in by_link(report) if section.link]
     gaps = [gap for section in links for gap in _gaps(section) if report.verdict != "fail"]
     # Gaps that have one reason share it.
-    by_reason = grouped_by(lambda gap: _reason(gap[1]), gaps)
+    by_reason = grouped_by(lambda gap: _reason(gap[1], headline(report)), gaps)
     said = [
         " ".join([*(sentence for sentence, _ in same), reason]).strip() for reason, same in by_reason.items()
     ]
@@ -99,10 +99,11 @@ def _gaps(section: Section) -> Iterator[tuple[str, list[CheckResult]]]:
         yield _NOT_PROVED[section.link], proofs
 
 
-def _reason(checks: list[CheckResult]) -> str:
-    """The opening of the first summary, unless that is among what to fix."""
+def _reason(checks: list[CheckResult], said: str) -> str:
+    """The opening of the first summary, unless that is among what to fix or has just been `said`."""
     summary = next((check.summary for check in checks if not check.decisive), "")
-    return summary if len(summary) <= _LONGEST_REASON else _first_sentence(summary)
+    reason = summary if len(summary) <= _LONGEST_REASON else _first_sentence(summary)
+    return "" if reason in said else reason
 
 
 def _first_sentence(text: str) -> str:

@@ -26,7 +26,6 @@ from .outline import (
     leading_tables,
     qualifier,
     sections,
-    standing,
     tally,
     to_fix,
 )
@@ -147,7 +146,7 @@ def _answers(report: Report, short: bool = False) -> Iterator[RenderableType]:
     for number, check in enumerate(answers(report)):
         cases = cases_of(check, report)
         name = f"{check.id}, {check.subject}" if names_subjects else check.id
-        mark = "" if check.decisive else f" ({standing(check)})"
+        mark = "" if check.decisive else f" ({', '.join(filter(None, (check.verdict, qualifier(check))))})"
         figure = gist(cases) if short or len(cases) > 1 else ""
         words = safe_text(f"{mark}: {figure or plain_summary(check)}")
         yield Text.assemble("" if number else "\n", safe_text(name, "bold"), words)

@@ -37,7 +37,7 @@ def test_json_is_strict(tmp_path):
 
 
 def test_the_published_schema_is_the_models():
-    """docs/reports.md has the command that writes it again."""
+    """docs/architecture.md has the command that writes it again."""
     assert json.loads((HERE.parents[1] / "docs/report.schema.json").read_text()) == json_schema()
 
 

@@ -95,3 +95,11 @@ def test_the_worst_case_leads_and_not_the_one_with_a_plot():
     cases = [result(instance="a"), result(instance="b", plots=[curves()]), result("fail", instance="c")]
     lead = Lead(heading="", checks=["rate.*"])
     assert [answers(report_of(*cases[:n], lead=lead))[0].instance for n in (2, 3)] == ["b", "c"]
+
+
+def test_a_caveat_does_not_repeat_the_reason_in_the_headline():
+    given = {"evidence": "proof", "summary": "The bonus is too small."}
+    optimism = result("skipped", id="premise.optimism", link="optimism", required=False, **given)
+    report = report_of(optimism, result("inconclusive", id="premise.log_bound", link="regret", **given))
+    assert headline(report).endswith("The bonus is too small.")
+    assert caveats(report)[0] == "Optimism was not proved. No bound was derived for the regret."

@@ -21,7 +21,7 @@ SIZES = Scope(
 )
 
 
-def everywhere(script: Script, opening: str = "") -> Scope:
+def everywhere(script: Script) -> Scope:
     """The scope of `everywhere` in library/Rules.v."""
     logs = tuple(script.iota_at(visit) for visit in (t, K))
     givens = (
@@ -32,9 +32,7 @@ def everywhere(script: Script, opening: str = "") -> Scope:
         at_least(variance, 0),
     )
     large = (Comparison(script.share, log) for log in logs)
-    return Scope(
-        f"{opening}intros h n t variance", (h, n, t), (variance, *logs), (*givens, *large), ((H, h + n),)
-    )
+    return Scope("intros h n t variance", (h, n, t), (variance, *logs), (*givens, *large), ((H, h + n),))
 
 
 def once(script: Script) -> Scope:

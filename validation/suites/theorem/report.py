@@ -56,7 +56,7 @@ def theorem_report(plan: Plan, family: Sequence[Parameter], runner: JobRunner, s
     report = run_suite(f"Theorems for {agent.name}", cases, runner, settings, plan.inputs)
     notes = [*plan.notes, *([_READ.format(agent.name), *read.caveats] if rule and read else [])]
     as_read = recovered(plan.evidence, context).tables if read else ()
-    proved = "The bounds below are proved, each under the conditions that it states."
+    proved = "The bounds are proved, each under the conditions that it states."
     lead = leads.THEOREM.model_copy(update={"if_passed": None if settings.only else proved})
     return report.model_copy(
         update={"notes": notes, "tables": [*as_read, *derivation.tables()], "lead": lead}
