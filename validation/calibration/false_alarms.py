@@ -13,7 +13,16 @@ from .function_job import repeat
 from .goals import Rate, missed, outcome, rate_table
 
 # Sound agents that are audited as the Python that they are. Others run as formulas, which is quicker.
-AS_PYTHON = ("hoeffding", "random-ties", "own-loop", "discounted", "backward", "model-based", "randomised")
+AS_PYTHON = (
+    "hoeffding",
+    "random-ties",
+    "own-loop",
+    "discounted",
+    "backward",
+    "model-based",
+    "planner",
+    "randomised",
+)
 _MOST_UNDECIDED, _MOST_UNDECIDED_PYTHON = 0.02, 0.05
 _Reports = Mapping[str, Sequence[Sequence[AuditVerdicts]]]
 

@@ -12,7 +12,7 @@ from .firing import every_check_fires
 from .power import SWEEPS, power
 
 _HARNESS = "regretlab"
-# An audit takes about a minute of one core, so these fill half of the calibration.
+# An audit takes 15 to 50 seconds of one core, so these fill almost half of the calibration.
 _REPORTS = {
     **dict.fromkeys(("ucb-hoeffding", "ucb-bernstein", "ucb-discounted"), 8),
     **dict.fromkeys(

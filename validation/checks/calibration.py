@@ -22,7 +22,7 @@ BOUNDARY = _goal(
 DETECTION = _goal(
     "detection",
     "Audits do not contradict the goal that each fault is caught in 95 seeds of 100: with --like, and "
-    "without it if the fault does harm.",
+    "without it if the fault does harm. A fault that runs may not reach must at least not pass.",
 )
 FIRES = _goal(
     "fires", "Every check fails on some faulty agent or claim, apart from those named as not shown."

@@ -28,8 +28,11 @@ FLAT = 0.9
 # The default bound fails only runs whose loss has fallen less than this. UCB-Hoeffding with 500 times the
 # published constant falls faster, at the length at which it meets that bound.
 VERY_FLAT = 0.99
-# Stuck runs have linear regret from this multiple of the agent's `expected_burn_in` on. That estimate
-# scales as for the papers' agents, and this leaves room for one more power of S, A or H, or nearly two.
+# Regret is plainly linear if runs are stuck, by `FLAT` and `STOPPED_LOSING`, at this multiple of the agent's
+# `expected_burn_in`. Regret like sqrt(K) has lost 1/4 of uniform play's at the end of a burn-in B, so from
+# K/4 to K it loses the share sqrt(B / K) / 6 of it. That is 0.03 at K = 32 B, and below `STOPPED_LOSING`.
+# The window of `FLAT` also begins at 2 B there, where such a loss halves from one window to the next. So a
+# sound agent is stuck only if B is too small by over 32 / 4 = 8: one more power of S, A or H than it assumes.
 PLAINLY_LINEAR = 32
 # They must also exceed this, the least order that any agent has on stationary MDPs. It spares an agent that
 # explores at a steady rate of about 1 / sqrt(K). S counts the states that can be reached.
@@ -75,6 +78,25 @@ LEAST_BONUS = 1
 # The most that Q - Q* may end at in `optimism.convergence`. It is half of the least that a wrong value at
 # the terminal state adds on that check's MDP.
 CONVERGED = 0.25
+
+# A fixed number this small, or this near to 1, is a guard against rounding. It is NumPy's absolute tolerance.
+NEGLIGIBLE = 1e-8
+# One below this is finer than the gaps on which regret is decided. It is p, which agents are told.
+SMALL = 0.05
+# One from this on is a sample size or a resolution. The factors in published bonuses are smaller.
+LARGE = 100
+# A small number is tried at this size instead, over twice the gap of the bandit that it is tried on.
+AMPLIFIED = 0.5
+# It does harm if it then leaves the table off by this much. Chance moves an entry by about 0.03 there.
+LASTING_ERROR = 0.1
+# A quantity grows with a size if it does so at least like this power of it. The largest of n Gaussian draws
+# has a power below 0.1, and a bonus falls with 0.5.
+GROWS = 0.2
+# The runs of an audit exercise both sides of a threshold up to these sizes. The longest runs have 64 times
+# as many episodes. Up to the other sizes there are MDPs with noise on which Q comes down.
+EXERCISED = {"episodes": 2**16, "horizon": 4, "states": 8, "actions": 8}
+# No run gets this far, so a threshold here stands for infinity. Counts in float64 stop at 9e15.
+UNREACHABLE = {"episodes": 1e15, "horizon": 1e8, "states": 1e15, "actions": 1e15}
 
 # In an agent's own lemma, a margin or a change of at most this share of H counts as none. It is a thousand
 # times what is allowed for rounding, so that a lemma's own tolerance is not taken for a margin.

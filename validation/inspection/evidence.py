@@ -14,6 +14,7 @@ from ...sim.errors import AgentError
 from ...sim.mdp import MDP
 from ..core.context import Context
 from ..core.hazard import Hazard
+from ..fixed_numbers.hazards import fixed_number_job
 from .algorithm.actions import Greediness
 from .examination import Examination, Examine, examine_formulas
 from .recording.basics import SmokeTest, run_smoke_test
@@ -81,10 +82,15 @@ class AgentEvidence:
         found = self.reading(context)
         return found.rule if found else self.agent.formulas
 
+    @_once
     def hazards(self, context: Context) -> tuple[Hazard, ...]:
-        """What the agent's code, as it was read, does that breaks a claim at some size."""
+        """What the agent's code does that breaks a claim at some size. Code that is no rule is watched."""
         found = self.reading(context)
-        return found.hazards if found else ()
+        read = found.hazards if found else ()
+        if not self.agent.program or self.rule(context):
+            return read
+        (watched,) = context.runner.map([fixed_number_job(self.agent.program)])
+        return (*read, *(one for one in watched if not one.line or all(one.line != r.line for r in read)))
 
     def greediness(self, context: Context) -> Greediness | None:
         """Whether the code as read is greedy, or is so after a fixed number of steps.

@@ -97,6 +97,12 @@ def test_a_fault_that_escapes_misses_the_goal_and_is_named():
     assert [plot.values for plot in finding.plots] == [[[1.0], [0.0]]] * 2
 
 
+@pytest.mark.parametrize(("remote", "verdict"), [("inconclusive", "pass"), ("pass", "fail")])
+def test_a_remote_fault_need_only_be_kept_from_passing(remote, verdict):
+    runner = Canned({"argmin": "fail", "frozen-model": remote})
+    assert detection(["argmin", "frozen-model"], 20, 20, context(runner)).verdict == verdict
+
+
 @pytest.mark.slow
 def test_a_rate_that_the_prover_refuses_is_still_run():
     outcomes = run_audit(Audit("swapped-weights", ("rate.*", "optimism.convergence"), as_formulas=True), 0)

@@ -75,4 +75,4 @@ def test_bootstrapping_from_a_terminal_state_keeps_the_value_at_the_horizon():
 
 def test_names_are_distinct_and_only_faults_are_caught():
     assert len({specimen.name for specimen in ZOO}) == len(ZOO)
-    assert all((specimen.kind == "fault") == (specimen.caught_by is not None) for specimen in ZOO)
+    assert all((one.kind == "fault") == bool(one.caught_by or one.stopped_by) for one in ZOO)

@@ -9,7 +9,7 @@ from ....sim.agents.rule import Rule, make_rule
 from ....sim.claims import GUARANTEES
 from ....sim.hosting import PythonAgent, python_agent
 from ....sim.mdp import Setting
-from . import buggy_agents, variants
+from . import buggy_agents, planners, variants
 from .learners import Bernstein, Discounted, Hoeffding
 
 Kind = Literal["fault", "conforming", "legitimate"]
@@ -24,7 +24,8 @@ class Specimen:
     """`like` names the built-in rule that the agent is audited against, or departs from.
 
     `formulas` are those of that rule which the agent replaces; None if no formulas express it. `caught_by` is
-    the check that must fail when a fault is audited with `like`.
+    the check that must fail when a fault is audited with `like`. A remote fault does its harm only at sizes
+    that runs may not reach, so a plain audit need not fail it. But its check `stopped_by` must not pass.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Specimen:
     constants: Mapping[str, float] = field(default_factory=dict)
     claims: frozenset[str] = GUARANTEES
     caught_by: str | None = None
+    stopped_by: str | None = None
 
     @property
     def setting(self) -> Setting:
@@ -60,6 +62,10 @@ def _fault(
     return Specimen(name, "fault", code, formulas, **{"caught_by": "update.conformance", **more})
 
 
+def _remote(name: str, code: Callable[..., Any], stopped_by: str = "regret.log") -> Specimen:
+    return Specimen(name, "fault", code, claims=_OPTIMISTIC, stopped_by=stopped_by)
+
+
 ZOO = (
     _fault("swapped-weights", buggy_agents.SwappedWeights, {"rate": "1 - (H + 1) / (H + t)"}),
     _fault(
@@ -80,7 +86,7 @@ ZOO = (
     _fault("minimum-averaged", buggy_agents.MinimumAveraged, like=_DISCOUNTED),
     _fault("stale-value", buggy_agents.StaleValue, like=_DISCOUNTED),
     _fault("tiny-bonus", Hoeffding, {}, constants={"c": 0.01}, caught_by="optimism.frequency"),
-    _fault("harmonic-rate", buggy_agents.HarmonicRate, {"rate": "1 / t"}),
+    _fault("harmonic-rate", buggy_agents.HarmonicRate, {"rate": "1 / t"}, stopped_by="regret.horizon"),
     _fault("constant-rate", buggy_agents.ConstantRate, {"rate": "0.1"}),
     _fault("starts-at-zero", buggy_agents.StartsAtZero, {"initial": "0"}),
     _fault("unclipped", buggy_agents.Unclipped, {"clip": "10**9"}),
@@ -91,10 +97,19 @@ ZOO = (
     _fault("epsilon-on-top", buggy_agents.EpsilonOnTop),
     _fault("explore-then-commit", buggy_agents.ExploreThenCommit),
     _fault("argmin", buggy_agents.Argmin),
-    _fault("float32", variants.SinglePrecision),
     _fault("nan-in-table", buggy_agents.NanInTable, caught_by="basics.no_nan"),
     _fault("actions-from-one", buggy_agents.ActionsFromOne, caught_by="basics.actions"),
     _fault("unseeded", buggy_agents.Unseeded, caught_by="basics.seeded"),
+    _fault("float32", variants.SinglePrecision, stopped_by="regret.log"),
+    _remote("frozen-model", planners.FrozenModel),
+    _remote("rounded-rewards", planners.RoundedRewards),
+    _remote("slight-discount", planners.SlightDiscount),
+    _remote("capped-range", planners.CappedRange),
+    _remote("floored-bonus", planners.FlooredBonus),
+    _remote("hidden-tolerance", planners.HiddenTolerance),
+    _remote("soon-sure", planners.SoonSure, "optimism.search"),
+    _remote("variance-alone", planners.VarianceAlone, "optimism.search"),
+    _remote("short-range", planners.ShortRange, "optimism.search"),
     Specimen("hoeffding", "conforming", Hoeffding, {}),
     Specimen("random-ties", "conforming", variants.RandomTies),
     Specimen("last-index-ties", "conforming", variants.LastIndexTies),
@@ -126,5 +141,6 @@ ZOO = (
     Specimen("bonus-outside", "legitimate", variants.BonusOutside, {"beta": "2 * c * sqrt(H**3 * iota / t)"}),
     Specimen("backward", "legitimate", variants.Backward),
     Specimen("model-based", "legitimate", variants.ModelBased, claims=_OPTIMISTIC),
+    Specimen("planner", "legitimate", planners.Planner, claims=_OPTIMISTIC),
     Specimen("randomised", "legitimate", variants.Randomised, claims=_REGRET),
 )

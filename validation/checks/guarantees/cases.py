@@ -35,6 +35,7 @@ class Guarantee:
 
     One that `reads_table` needs the agent's Q-values. One that is `also_on_own_code` is never left to a
     stand-in alone. `claim` gives the claim under which an agent is tested, if it need not be the check's own.
+    In the audit of an agent with no known rule, it passes only if the search that it is `backed_by` agrees.
     """
 
     check: Check
@@ -44,6 +45,7 @@ class Guarantee:
     episodic_only: bool = False
     also_on_own_code: bool = False
     claim: Callable[[Agent], str | None] | None = None
+    backed_by: "Guarantee | None" = None
 
     @property
     def instance(self) -> str | None:
@@ -80,6 +82,16 @@ class Guarantee:
             return replace(finding, verdict="inconclusive", summary=summary)
         return finding if finding.verdict == "skipped" else finding.adding(seen)
 
+    @staticmethod
+    def beside(slope: Finding, found: Finding) -> Finding:
+        """A slope on one shape of MDP, unless the search has `found` the agent stuck on another.
+
+        The search is a case of its own too, so in a whole audit it costs nothing and adds no false alarms.
+        """
+        if found.verdict in ("pass", "skipped", slope.verdict) or "bound" in (found.witness or {}):
+            return slope
+        return replace(found, summary=f"{found.summary} On the usual MDP: {slope.summary}", replay=None)
+
     def _claim_of(self, agent: Agent) -> str:
         return (self.claim and self.claim(agent)) or self.check.claimed_as
 
@@ -103,16 +115,18 @@ def guarantees(agent: Agent, own: MDP | None) -> list[Guarantee]:
         for place in places(setting, own, agent.terms)
     ]
     own_for_regret = [own] if own and own.name != gapped.name else []
+    optimism, regret = searches(SHORT)
     return [
         ONE_ENTRY,
         *watched,
         Guarantee(CONVERGENCE, settling, convergence, reads_table=True),
-        Guarantee(SQRT_REGRET, None, sqrt_regret, episodic_only=True),
-        Guarantee(LOG_REGRET, gapped, log_regret),
+        Guarantee(SQRT_REGRET, None, sqrt_regret, episodic_only=True, backed_by=regret),
+        Guarantee(LOG_REGRET, gapped, log_regret, backed_by=regret),
         *(Guarantee(LOG_REGRET, mdp, partial(log_regret_on, mdp)) for mdp in own_for_regret),
         Guarantee(HORIZON_REGRET, None, horizon_regret, episodic_only=True),
         Guarantee(LOG_SWITCHING, tied_actions(), log_switching, episodic_only=True),
-        *searches(SHORT),
+        optimism,
+        regret,
     ]
 
 

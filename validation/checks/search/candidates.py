@@ -21,7 +21,7 @@ from .edits import MOST_TRANSITIONS, Columns, mutated, simplified
 OWN = "your MDP"
 # An agent whose step costs as much as `_SLOW` steps of a Q-learner gets generated MDPs with few states only.
 _FEW_STATES, _SLOW = 100, 100
-_LARGEST_AIMED = 2**18
+_LARGEST_AIMED, _MOST_LEAVES = 2**18, 1024
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,14 @@ def runnable(subject: Subject, members: Iterable[Member], limit: Limit) -> list[
 
 
 def at_sizes_of(hazard: Hazard, setting: Setting) -> list[Member]:
-    """Generated MDPs with twice the states and actions that a hazard needs, and with its horizon."""
+    """MDPs with more states, successors and actions than a hazard needs, its horizon, or half its gap."""
     sizes = {"actions": 2 * (hazard.actions or 1), "states": 4, "among": 2 * (hazard.states or 0)}
     if max(sizes.values()) > _LARGEST_AIMED or (hazard.horizon or 0) > _LARGEST_AIMED**0.5:
         return []
     horizons = [hazard.horizon] if hazard.horizon else [1, 2]
-    return [sized(setting, "generated", horizon, **sizes) for horizon in horizons]
+    members = [sized(setting, "generated", horizon, **sizes) for horizon in horizons]
+    if hazard.states and hazard.states < _MOST_LEAVES:
+        members.append(sized(setting, "long-tail", 2, leaves=4 * hazard.states))
+    if hazard.id == "number.small" and hazard.episodes:
+        members.append(sized(setting, "bandits", 1, gap=float(f"{hazard.episodes**-0.5 / 2:.1g}")))
+    return members

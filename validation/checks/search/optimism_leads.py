@@ -1,17 +1,20 @@
 """Where optimism is tried first: where the code or the runs point, and on MDPs of every shape."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ....sim.mdp import Setting
 from ....sim.terms import Limit
+from ...core.budget import steps_of
 from ...core.hazard import Hazard
 from ...core.subject import Subject
 from ...designs.events import OPTIMISM
 from ...designs.families import Member, sized, survey
 from ...designs.rule_error import bonus_below_noise
 from ...designs.settling import BIAS, measured_hazards, sure_chain
-from .candidates import Candidate, at_sizes_of, runnable
+from ...designs.streaks import streaks, worst_streak
+from .candidates import Candidate, at_sizes_of, of_member, runnable
 from .exploring import simplest_first, with_more_runs
 from .pilot import Pilot, Tried
 
@@ -20,6 +23,9 @@ _RUNS, _CONFIRMING_RUNS = 2, 7
 # The risks of the cliffs that show a kind of hazard, by how its id begins. Any other gets them all.
 _RISKS = {"next_value.": (0,), "reward.": (0,), "rate.": (0.5,), "clip.on_q": (1e-4, 1e-5), "table.": (0.05,)}
 _ALL_RISKS = (0, 0.5, 0.05, 1e-4)
+# The horizons at which streaks are tried, the share of the budget for each, and the runs that test a lead.
+_STREAKS, _STREAK_RUNS = {8: 0.01, 64: 0.03, 256: 0.1}, 8
+_LONGEST = 4096
 
 
 def optimism_leads(subject: Subject, pilot: Pilot, seeds: Sequence[Candidate]) -> Iterator[Tried]:
@@ -29,6 +35,8 @@ def optimism_leads(subject: Subject, pilot: Pilot, seeds: Sequence[Candidate]) -
     if not pilot.target.watch:
         # The target is another inequality, such as a user's lemma. The other leads are about Q alone.
         return
+    if setting == "episodic" and not subject.rule:
+        yield from _after_bad_luck(subject, limit, pilot)
     hazards = [hazard for hazard in measured_hazards(pilot.budget, limit) if OPTIMISM.id in hazard.claims]
     # A bonus that is too small needs a rare fork, which is what the rounds of the search look for.
     too_small = subject.rule and bonus_below_noise(subject.rule, limit)
@@ -56,8 +64,27 @@ def _every_shape(subject: Subject, limit: Limit, pilot: Pilot) -> Iterator[Tried
         yield with_more_runs(pilot, min(broken, key=simplest_first))
 
 
+def _after_bad_luck(subject: Subject, limit: Limit, pilot: Pilot) -> Iterator[Tried]:
+    """The fork on which a streak of bad luck loses optimism, if a run without noise shows that one would."""
+    pilot.doing("trying streaks of bad luck")
+    aimed = {4 * hazard.horizon: _STREAKS[256] for hazard in subject.hazards if hazard.horizon}
+    shares = {int(min(horizon, limit.H, _LONGEST)): share for horizon, share in (_STREAKS | aimed).items()}
+    for horizon, share in sorted(shares.items()):
+        probe = pilot.costing(Candidate(streaks(horizon), 1, "streaks"), share * pilot.budget.steps)
+        if horizon == 1 or not (probe and limit.covers(probe.mdp, probe.length)):
+            continue
+        (streak,) = pilot.budget.summaries(pilot.experiment(probe), worst_streak, range(1), "streaks")
+        pilot.budget.spent += int(pilot.cost(probe)) - steps_of(probe.mdp, probe.length)
+        if streak and (length := math.ceil(streak.stretch * probe.length)) <= limit.K:
+            pilot.doubts.append(str(streak))
+            pilot.draw_on_reserve()
+            if pilot.affordable(candidate := of_member(streak.fork(), length)) >= 5 * _STREAK_RUNS:
+                yield from (tried for tried in pilot.explore([candidate], _STREAK_RUNS) if tried.broken)
+            return
+
+
 def _shapes_for(hazard: Hazard, setting: Setting) -> list[Member]:
-    if hazard.states or hazard.actions:
+    if hazard.states or hazard.actions or (hazard.horizon or 0) > _LONGEST:
         return at_sizes_of(hazard, setting)
     if hazard.id == BIAS:
         return [sure_chain(setting)]
@@ -70,7 +97,8 @@ def _aimed(pilot: Pilot, hazard: Hazard, candidates: Sequence[Candidate]) -> Ite
     pilot.draw_on_reserve()
     pilot.doing(f"aiming at {hazard.line or hazard.id}")
     dearest = pilot.budget.left / (_CONFIRMING_RUNS + _RUNS * len(candidates))
-    for part in (4096, 256, 16, 4, 2, 1):
+    # A fixed number is only a suspect, and gets the cheaper runs.
+    for part in (4096, 256, 16) if hazard.id.startswith("number.") else (4096, 256, 16, 4, 2, 1):
         shaped = filter(None, (pilot.costing(candidate, dearest / part) for candidate in candidates))
         aimed = [each for each in shaped if each.length >= max(hazard.visits or 0, hazard.episodes or 0)]
         if broken := [tried for tried in pilot.explore(aimed, 1 if part <= 4 else _RUNS) if tried.broken]:

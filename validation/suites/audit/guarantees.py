@@ -4,11 +4,8 @@ from dataclasses import replace
 
 from ....sim.accelerating import FastestForm
 from ....sim.errors import AgentError
-from ...checks.guarantees.cases import Guarantee, searches
-from ...checks.guarantees.regret_log import LOG_REGRET
-from ...checks.guarantees.regret_sqrt import SQRT_REGRET
+from ...checks.guarantees.cases import Guarantee
 from ...checks.interface import NO_TABLE
-from ...checks.search.checks import SHORT
 from ...core.check import Finding, breakdown
 from ...core.context import Context
 from ...core.subject import Subject
@@ -28,28 +25,14 @@ def guarantee_finding(
     if guarantee.reads_table and not seen.shows_table:
         return Finding("skipped", NO_TABLE)
     finding = _on_the_fastest(guarantee, budget, evidence, context)
-    slope = guarantee.check in (SQRT_REGRET, LOG_REGRET) and "on_own_mdp" not in finding.measurements
     unrefuted = finding.verdict == "pass" or (finding.verdict == "inconclusive" and evidence.hazards(context))
-    if unrefuted and slope and not evidence.rule(context):
-        return _unless_searched(finding, budget, evidence, context)
+    if unrefuted and guarantee.backed_by and not evidence.rule(context):
+        return guarantee.beside(finding, _on_the_fastest(guarantee.backed_by, budget, evidence, context))
     presumed = guarantee.reads_table and evidence.agent.stated_claims is None
     if finding.verdict == "fail" and presumed and seen.explores_by and "violations" in finding.measurements:
         words = f"The agent {seen.explores_by}, so it may not claim this. Say what it claims with --claims."
         return replace(finding, verdict="inconclusive").adding(words)
     return finding
-
-
-def _unless_searched(
-    slope: Finding, budget: int | None, evidence: AgentEvidence, context: Context
-) -> Finding:
-    """A slope on one shape of MDP does not pass if the search finds the agent stuck on another.
-
-    These are the runs of `regret.search`, so in a whole audit they cost nothing and add no false alarms.
-    """
-    found = _on_the_fastest(searches(SHORT)[1], budget, evidence, context)
-    if found.verdict in ("pass", "skipped", slope.verdict) or "bound" in (found.witness or {}):
-        return slope
-    return replace(found, summary=f"{found.summary} On the usual MDP: {slope.summary}", replay=None)
 
 
 def _on_the_fastest(

@@ -1,0 +1,132 @@
+"""Fixed numbers that a task outgrows block a PASS, and harmless ones do not."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from regretlab.sim.agents.loading import load_agent
+from regretlab.sim.hosting import python_agent
+from regretlab.sim.terms import read_terms
+from regretlab.validation import audit
+from regretlab.validation.calibration.specimens import planners
+from regretlab.validation.calibration.specimens.planners import Planner
+from regretlab.validation.fixed_numbers import plays
+from regretlab.validation.fixed_numbers.hazards import fixed_number_job
+
+
+@pytest.fixture(autouse=True)
+def shorter_runs(monkeypatch):
+    monkeypatch.setattr(plays, "_LONG", 1024)
+
+
+def hazards(code, **limit):
+    agent = python_agent(code, {}, "episodic")
+    return fixed_number_job(replace(agent, terms=read_terms(None, {"*": limit}, "episodic", {}))).run()
+
+
+class Hashed(Planner):
+    def act(self, h, state):
+        return super().act(h, state % 5000)
+
+
+class ShortCounts(Planner):
+    def __init__(self, task):
+        super().__init__(task)
+        self.N = np.zeros(self.Q.shape, np.int32)
+
+
+class Window(Planner):
+    def __init__(self, task):
+        super().__init__(task)
+        self.recent = deque(maxlen=10**6)
+
+    def bonus(self, stages, n, outcomes, variance):
+        self.recent.append(n)
+        return super().bonus(stages, min(n, len(self.recent)), outcomes, variance)
+
+
+class FixedStart(Planner):
+    def __init__(self, task):
+        super().__init__(task)
+        self.Q[:] = 4000.0
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "size", "about"),
+    [
+        (planners.FrozenModel, "switch", "episodes", 6e7),
+        (planners.CappedRange, "switch", "horizon", 100),
+        (planners.FlooredBonus, "switch", "episodes", 3e11),
+        (planners.HiddenTolerance, "small", "episodes", 2.5e11),
+        (planners.SlightDiscount, "small", "episodes", 1e12),
+        (planners.RoundedRewards, "rounding", "episodes", 3e9),
+        (Hashed, "switch", "states", 5000),
+        (ShortCounts, "switch", "episodes", 2**32),
+        (Window, "switch", "episodes", 5e5),
+        (FixedStart, "start", "horizon", 4000),
+    ],
+)
+def test_a_number_that_is_outgrown_is_found_with_its_size(code, kind, size, about):
+    (hazard,) = hazards(code)
+    assert hazard.id == f"number.{kind}"
+    assert about / 2 < getattr(hazard, size) < 2 * about
+
+
+def test_limits_that_exclude_the_size_lift_the_hazard():
+    assert not hazards(planners.CappedRange, H=50)
+    assert hazards(planners.CappedRange, H=200)
+
+
+class Guarded(Planner):
+    def __init__(self, task):
+        if task.states > 10**6:
+            raise ValueError("Too many states.")
+        super().__init__(task)
+        self.steps, self.rng = 0, task.rng
+
+    def act(self, h, state):
+        self.steps += 1
+        return int(self.rng.integers(self.Q.shape[2])) if self.steps < 64 else super().act(h, state)
+
+    def bonus(self, stages, n, outcomes, variance):
+        return min(1e9, stages * math.sqrt(self.iota / (2 * max(n, 1) + 1e-6)) + 1e-12)
+
+
+@pytest.mark.parametrize("code", [Planner, Guarded])
+def test_guards_and_a_warm_up_are_harmless(code):
+    assert not hazards(code)
+
+
+@pytest.mark.parametrize("name", ["ucb2", "ucb-advantage", "ucbmq", "randql"])
+def test_the_built_in_classes_have_no_hazard(name):
+    assert not fixed_number_job(load_agent(name)).run()
+
+
+def test_a_changed_run_neither_prints_nor_overwrites_a_checkpoint(tmp_path, capsys):
+    checkpoint = tmp_path / "checkpoint.txt"
+    checkpoint.write_text("a week of training")
+
+    class Saves(Planner):
+        steps = 0
+
+        def act(self, h, state):
+            self.steps += 1
+            if self.steps % 10**7 == 0:
+                print("saving")
+                checkpoint.write_text("overwritten")
+            return super().act(h, state)
+
+    code = Saves.act.__code__
+    assert not hazards(Saves)
+    assert (checkpoint.read_text(), capsys.readouterr().out) == ("a week of training", "")
+    assert Saves.act.__code__ is code
+
+
+@pytest.mark.slow
+def test_an_audit_names_the_line():
+    (check,) = audit(planners.FrozenModel, only=["regret.search"], budget=10**6, jobs=1).checks
+    assert check.verdict == "inconclusive"
+    assert check.summary.startswith("In `visits < 30000000`, the outcome changes at about K = 6")
+    assert "See planners.py:" in check.summary

@@ -1,0 +1,205 @@
+"""The hazards that fixed numbers pose in code that no theorem covers.
+
+Runs earn a PASS only for the code that they exercise. A threshold that they do not cross, or a tolerance
+finer than their gaps, is therefore tried by changing it until a short run does feel it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...sim.claims import GUARANTEES
+from ...sim.hosting import PythonAgent
+from ...sim.terms import Limit, horizon_of
+from ..core.hazard import Hazard
+from ..designs.thresholds import (
+    AMPLIFIED,
+    EXERCISED,
+    LARGE,
+    LASTING_ERROR,
+    NEGLIGIBLE,
+    SMALL,
+    STOPPED_LOSING,
+    UNREACHABLE,
+)
+from .plays import Plays
+from .switches import Switch, fixed_value, switches
+from .watching import Change, Play, Watcher
+
+_THREATENED = GUARANTEES - {"concentration.frequency"}
+_LIMIT_OF = {"episodes": "K", "horizon": "H", "states": "S", "actions": "A"}
+# A grid with fewer steps than this is coarse enough for any run to feel.
+_FINE_GRID = 8
+
+
+@dataclass(frozen=True)
+class FindFixedNumbers:
+    """A job. `limits` is a field because the result depends on it, and an agent's fingerprint does not."""
+
+    agent: PythonAgent
+    limits: tuple[tuple[str, Limit], ...]
+    steps = 20_000
+
+    def run(self) -> tuple[Hazard, ...]:
+        agent = self.agent
+        plays = Plays(Watcher(agent), agent.terms.widest(agent.claims))
+        with plays.watcher.installed(plays.small):
+            kinds = (_thresholds, _fixed_start, _small_numbers, _roundings, _large_numbers)
+            found = [hazard for kind in kinds for hazard in kind(plays)]
+        kept: dict[str | None, Hazard] = {}
+        for hazard in found:
+            claims = frozenset(claim for claim, limit in self.limits if _is_within(hazard, limit))
+            if claims:
+                kept.setdefault(hazard.line, replace(hazard, claims=claims))
+        return tuple(kept.values())
+
+
+def fixed_number_job(agent: PythonAgent) -> FindFixedNumbers:
+    claims = sorted(agent.claims & _THREATENED)
+    return FindFixedNumbers(agent, tuple((claim, agent.terms.limit(claim)) for claim in claims))
+
+
+def _is_within(hazard: Hazard, limit: Limit) -> bool:
+    return all((getattr(hazard, size) or 0) <= getattr(limit, key) for size, key in _LIMIT_OF.items())
+
+
+def _hazard(plays: Plays, kind: str, number: int, words: str, **fields: Any) -> Hazard:
+    operand = plays.watcher.operands[number]
+    code = operand.operation if len(operand.operation) <= 70 else f"{operand.operation[:67]}..."
+    return Hazard(f"number.{kind}", f"In `{code}`, {words}", operand.line, _THREATENED, **fields)
+
+
+def _thresholds(plays: Plays) -> Iterator[Hazard]:
+    """Switches that change what the agent does, at a size that the runs of an audit do not exercise."""
+    for switch in switches(plays):
+        axis, size = switch.axis, round(switch.size)
+        # Without a table, nothing shows that a cap has put an end to learning.
+        unseen = switch.cap and axis == "episodes" and not plays.base.tables
+        if size > EXERCISED[axis] / (16 if unseen else 1) and _matters(plays, switch):
+            letter = "T" if axis == "episodes" and plays.small.gamma else _LIMIT_OF[axis]
+            what = "a fixed bound takes hold" if switch.cap else "the outcome changes"
+            words = f"{what} at about {letter} = {float(f'{size:.3g}'):,.0f}."
+            yield _hazard(plays, "switch", switch.number, words, **{axis: size})
+
+
+def _fixed_start(plays: Plays) -> Iterator[Hazard]:
+    """A table that starts at one high value whatever the horizon, and so too low at a longer one."""
+    deeper = plays.stretched.get("horizon")
+    if deeper and deeper.tables and plays.base.tables:
+        start = float(deeper.tables[0].max())
+        if horizon_of(deeper.mdp) < start < UNREACHABLE["horizon"] and start == plays.base.tables[0].max():
+            words = f"The table starts at {start:g} whatever the horizon, which is too low for a longer one."
+            yield Hazard("number.start", words, None, _THREATENED, horizon=math.ceil(start) + 1)
+
+
+def _matters(plays: Plays, switch: Switch) -> bool:
+    """Whether an action or the table differs on the other side of the switch."""
+    if switch.change is None:
+        return True
+    stretched = plays.stretched[switch.axis]
+    runs = [
+        (stretched.mdp, stretched.length, 0),
+        *((mdp, plays.length, seed) for mdp, seed in plays.lessons[::2]),
+    ]
+    return any(_differ(*plays.pair(*run, {switch.number: switch.change})) for run in runs)
+
+
+def _differ(before: Play, after: Play) -> bool:
+    if after.reached_out:
+        # What was about to write a file or send a message is a log or a checkpoint.
+        return before.entries[: len(after.entries)] != after.entries
+    if before.entries != after.entries or before.whole != after.whole:
+        return True
+    return not np.allclose(before.tables, after.tables, rtol=NEGLIGIBLE, atol=NEGLIGIBLE, equal_nan=True)
+
+
+def _small_numbers(plays: Plays) -> Iterator[Hazard]:
+    """Numbers near 0 or 1 that stay as they are when the run gets longer, and do harm once they are large."""
+    # The first two runs and the last are on tasks of one size.
+    for number, value in _constants([*plays.recorded[:2], plays.recorded[-1]]):
+        near = round(value) if 0.5 < value < 1.5 else 0
+        if not NEGLIGIBLE < (distance := abs(value - near)) < SMALL:
+            continue
+        amplified = near + math.copysign(AMPLIFIED, value - near)
+        if harm := _harm(plays, number, _replaced_by(amplified)):
+            words = (
+                f"the number {value:.6g} stays fixed however long the run is. With {amplified:g} in its "
+                f"place, {harm}, so it may do the same at gaps near {distance:.2g}."
+            )
+            yield _hazard(plays, "small", number, words, episodes=math.ceil(distance**-2))
+
+
+def _large_numbers(plays: Plays) -> Iterator[Hazard]:
+    """Fixed large numbers, such as a count of samples, without which the agent does not learn at all."""
+    for number, value in _constants(plays.recorded):
+        if LARGE <= value < 1 / NEGLIGIBLE and (harm := _harm(plays, number, _replaced_by(1), table=False)):
+            words = (
+                f"the number {value:,.6g} stays fixed however long the run is. With 1 in its place, {harm}, "
+                "so it may not learn a harder MDP as it is."
+            )
+            yield _hazard(plays, "large", number, words, episodes=math.ceil(value))
+
+
+def _constants(runs: Sequence[Play]) -> Iterator[tuple[int, float]]:
+    """The operands that had one value in all of these runs that came to them, if several did."""
+    for number, count in sorted(Counter(number for play in runs for number in play.values).items()):
+        if count > 1 and (value := fixed_value(number, runs)):
+            yield number, value
+
+
+def _replaced_by(number: float) -> Change:
+    return lambda value, _: value * 0 + number
+
+
+def _roundings(plays: Plays) -> Iterator[Hazard]:
+    """Fractions that are rounded to a fine grid, which gets no finer when the run gets longer."""
+    long = plays.stretched["episodes"]
+    for number, container in long.containers.items():
+        if getattr(container, "dtype", np.dtype(int)).kind == "f" and np.any(container % 1):
+            words = f"values are kept as {container.dtype}, so an update below their precision is lost."
+            yield _hazard(plays, "narrow", number, words, episodes=int(1 / np.finfo(container.dtype).eps))
+    for number in sorted(long.fractional):
+        if (role := plays.watcher.operands[number].role) not in ("rounded", "decimals"):
+            continue
+        span, earlier = long.values[number], plays.base.values.get(number)
+        if role == "decimals":
+            fine = all(abs(round(end, 7) - end) < NEGLIGIBLE**1.5 for end in (span.least, span.most))
+        else:
+            fine = _FINE_GRID <= span.size < min(1 / NEGLIGIBLE, 1.2 * (earlier or span).size)
+        if fine and span.only is None and (harm := _harm(plays, number, _replaced_by(0))):
+            words = f"a fraction is rounded to a fixed grid. With a far coarser one, {harm}."
+            yield _hazard(plays, "rounding", number, words, episodes=math.ceil(max(span.size, 100) ** 2))
+
+
+def _harm(plays: Plays, number: int, change: Change, table: bool = True) -> str | None:
+    """The lasting harm that the change does on an easy MDP, to the regret or the `table`, in words."""
+    for mdp, seed in plays.lessons:
+        before, after = plays.pair(mdp, plays.length, seed, {number: change})
+        if not (before.whole and after.whole and _differ(before, after)):
+            continue
+        worse = after.losses.late > before.losses.late + STOPPED_LOSING
+        if after.losses.stuck and (worse or (before.entries != after.entries and plays.learns_nothing)):
+            # Burn-in looks the same, but ends.
+            length = int(min(4 * plays.length, plays.limit.K))
+            later = plays.watcher.play(mdp, length, 16 * after.operations, seed, {number: change})
+            if not later.whole or later.losses.stuck:
+                return f"the agent does not learn {mdp.name}"
+        if table and before.tables and _error_lasts(before, after):
+            return f"its table is off for good on {mdp.name}"
+    return None
+
+
+def _error_lasts(before: Play, after: Play) -> bool:
+    """Whether the tables are as far apart in the second half of the run as four times earlier.
+
+    Only entries that both runs keep visiting count. A change that acts like a bonus halves in that time.
+    """
+    size, half = len(before.tables[0]), len(before.entries) // 2
+    weights = np.minimum(*(np.bincount(play.entries[half:], minlength=size) for play in (before, after)))
+    apart, count = np.abs(np.subtract(before.tables, after.tables)), len(before.tables)
+    early, late = apart[count // 8 : count // 4].mean(axis=0), apart[count // 2 :].mean(axis=0)
+    return bool(((weights > half / 16) & (late > LASTING_ERROR) & (late > 0.75 * early)).any())

@@ -1,0 +1,120 @@
+"""The short runs in which an agent's code is watched: a small task, and that task stretched in one way."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ...sim.mdp import MDP
+from ...sim.mdps.assembly import Outcomes, assemble
+from ...sim.sampling import action_labels
+from ...sim.terms import Limit, horizon_of
+from ..designs.families import sized
+from .watching import Change, Play, Watcher
+
+# These are the names of a hazard's sizes.
+Axis = Literal["episodes", "horizon", "states", "actions"]
+_SHORT, _LONG, _STRETCH = 128, 4096, {"horizon": 8, "states": 16, "actions": 16}
+# The operations that a stretched task may take, and that a long run should.
+_FEW, _MANY = 150_000, 1_000_000
+
+
+@dataclass
+class Plays:
+    """Every run keeps within `limit`. No two are equally long, so nothing that depends on K looks fixed."""
+
+    watcher: Watcher
+    limit: Limit
+    _unchanged: dict[object, Play] = field(default_factory=dict)
+
+    @cached_property
+    def small(self) -> MDP:
+        return self._generated()
+
+    @cached_property
+    def base(self) -> Play:
+        return self.watcher.play(self.small, int(min(_SHORT, max(1, self.limit.K / 8))), _MANY)
+
+    @cached_property
+    def length(self) -> int:
+        """That of the long runs. It is less for code that does much in each step."""
+        affordable = _MANY * self.base.length // max(1, self.base.operations)
+        return int(min(_LONG, max(8 * _SHORT, affordable), self.limit.K))
+
+    @cached_property
+    def stretched(self) -> dict[Axis, Play]:
+        """A run for each way in which the limit lets the task grow."""
+        plays: dict[Axis, Play] = {"episodes": self.watcher.play(self.small, self.length, 4 * _MANY)}
+        for place, axis in enumerate(("horizon", "states", "actions"), start=1):
+            mdp = self._generated(**{axis: _STRETCH[axis]})
+            if mdp.name != self.small.name:
+                plays[axis] = self.watcher.play(mdp, self.base.length + place, _FEW)
+        return plays
+
+    @cached_property
+    def recorded(self) -> list[Play]:
+        """The runs above, and one without noise."""
+        sure = self.watcher.play(self._generated(successors=1), max(1, self.length - 1), _MANY)
+        return [self.base, *self.stretched.values(), sure]
+
+    @cached_property
+    def lessons(self) -> list[tuple[MDP, int]]:
+        """MDPs that are soon learned, each with a seed. Two seeds put the best action first and last."""
+        episodic = self.watcher.agent.setting == "episodic"
+        bandit, gamble = _bandit(episodic), _detour("a gamble", 0.35, 0.1, episodic)
+        lessons = [
+            *((bandit, seed) for seed in self._both_orders(bandit)),
+            (_detour("a detour", 0.8, 0.45, episodic), 0),
+            *((gamble, seed) for seed in self._both_orders(gamble)),
+        ]
+        return [(mdp, seed) for mdp, seed in lessons if self.limit.covers(mdp)]
+
+    @cached_property
+    def learns_nothing(self) -> bool:
+        """Whether the agent is stuck on every lesson, as it is during a long burn-in."""
+        plays = (self._as_it_is(mdp, self.length, seed) for mdp, seed in self.lessons)
+        return all(play.whole and play.losses.stuck for play in plays)
+
+    def pair(self, mdp: MDP, length: int, seed: int, changes: dict[int, Change]) -> tuple[Play, Play]:
+        """A run of the code as it is, and the same run with the changes."""
+        before = self._as_it_is(mdp, length, seed)
+        return before, self.watcher.play(mdp, length, 4 * before.operations + _FEW, seed, changes)
+
+    def _as_it_is(self, mdp: MDP, length: int, seed: int) -> Play:
+        key = mdp.name, length, seed
+        if key not in self._unchanged:
+            self._unchanged[key] = self.watcher.play(mdp, length, 8 * _MANY, seed, {})
+        return self._unchanged[key]
+
+    def _both_orders(self, mdp: MDP) -> list[int]:
+        seeds = {int(action_labels(mdp, np.random.default_rng(seed)).flat[0]): seed for seed in range(16)}
+        return list(seeds.values())
+
+    def _generated(self, horizon: int = 2, states: int = 2, actions: int = 2, successors: int = 0) -> MDP:
+        sizes = {"states": states, "actions": actions, "successors": successors or 2 * states}
+        mdp = sized(self.watcher.agent.setting, "generated", horizon, **sizes).within(self.limit).mdp()
+        # No grid of decimals holds these rewards.
+        return replace(mdp, rewards=mdp.rewards * (math.pi / 3.15))
+
+
+def size_along(axis: Axis, play: Play) -> float:
+    mdp = play.mdp
+    sizes = {"horizon": horizon_of(mdp), "states": mdp.states, "actions": mdp.actions}
+    return sizes.get(axis) or max(1, len(play.entries) / (mdp.horizon or 1))
+
+
+def _bandit(episodic: bool) -> MDP:
+    outcomes = Outcomes((1, 1, 2), 0, 0, np.arange(2), 0, 1.0, np.array([0.55, 0.35]))
+    return assemble("a bandit", outcomes, *((1, None) if episodic else (None, 0.25)))
+
+
+def _detour(name: str, chance: float, pay: float, episodic: bool) -> MDP:
+    """In state 0, action 0 pays nothing but may lead to state 1, which pays 1. Action 1 pays `pay`."""
+    x, a, y = np.ogrid[:3, :2, :3]
+    moves = np.zeros((3, 2, 3))
+    moves[0, 0, 1:], moves[0, 1, 2], moves[1:, :, 0] = (chance, 1 - chance), 1, 1
+    rewards = (x == 1) + pay / (1 if episodic else 3) * ((x == 0) & (a == 1))
+    outcomes = Outcomes((1, 3, 2), 0, x, a, y, moves, rewards)
+    return assemble(name, outcomes, *((2, None) if episodic else (None, 0.5)))

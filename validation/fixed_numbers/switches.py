@@ -1,0 +1,139 @@
+"""The places where something that grows or shrinks meets a threshold, and the size at which it crosses it."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..designs.thresholds import GROWS, NEGLIGIBLE, SMALL, UNREACHABLE
+from .plays import Axis, Plays, size_along
+from .watching import Change, Play
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The code at the operand `number` begins to behave in another way at about `size`, along `axis`.
+
+    A `cap` holds something at a fixed number from there on. `change` puts the code on that side at once, and
+    is None if nothing can.
+    """
+
+    number: int
+    axis: Axis
+    size: float
+    cap: bool
+    change: Change | None
+
+
+def fixed_value(number: int, plays: Sequence[Play]) -> float | None:
+    """The operand's value, if it was always the same."""
+    values = [play.values[number].only for play in plays if number in play.values]
+    return values[0] if len(set(values)) == 1 else None
+
+
+def switches(plays: Plays) -> Iterator[Switch]:
+    for number in sorted({number for play in plays.recorded for number in play.ratios}):
+        yield from filter(None, (_of_pair(plays, number, rising) for rising in (True, False)))
+    for number in sorted({number for play in plays.recorded for number in play.containers}):
+        fills = {id(play): _fill(play.containers.get(number)) for play in plays.recorded}
+        if found := _first(_crossings(plays, fills, GROWS)):
+            queue = any(isinstance(play.containers.get(number), deque) for play in plays.recorded)
+            yield Switch(number, *found, True, (lambda full, _: deque(full, 1)) if queue else None)
+
+
+def _of_pair(plays: Plays, number: int, rising: bool) -> Switch | None:
+    """The switch at which the partner, if it is `rising`, overtakes the operand, or else falls below it."""
+    operand, recorded = plays.watcher.operands[number], plays.recorded
+    assert operand.partner is not None
+    ahead, behind = (number, operand.partner) if rising else (operand.partner, number)
+    # A threshold is either a ceiling over something that grows, or a floor under something that shrinks.
+    steady = [each for each in (ahead, behind) if _is_steady(each, recorded)]
+    fixed = [each for each in steady if fixed_value(each, recorded)]
+    if len(candidates := fixed or steady) != 1:
+        return None
+    ceiling, moving = candidates == [ahead], behind if candidates == [ahead] else ahead
+    level = next(play.values[candidates[0]].least for play in recorded if candidates[0] in play.values)
+    bounded, extreme = operand.role in ("modulus", "slice"), operand.role in ("min", "max")
+    # In max(n, 1) the number is soon left behind, whereas in min(n, 1000) it wins in the end.
+    wins = (operand.role == "min") == (ceiling == (level > 0))
+    # A value that comes down to H, or to where it started, has only reached the end of its burn-in.
+    burn_in = not (fixed or ceiling or abs(level) < SMALL)
+    if abs(level) <= NEGLIGIBLE or burn_in or (extreme and not wins) or (bounded and not rising):
+        return None
+    spans = {id(play): play.ratios.get(number) for play in recorded}
+    nearness = {key: span and (span.most if rising else 1 / span.least) for key, span in spans.items()}
+    counts = ceiling and not any(moving in play.fractional for play in recorded)
+    if counts and not nearness[id(plays.base)]:
+        # A count or an index that the small task never brought here starts from 0.
+        nearness[id(plays.base)] = 0
+    # What the task alone determines has no noise, so even the growth of a logarithm shows.
+    crossings = _crossings(plays, nearness, GROWS / 20 if moving in steady else GROWS)
+    if counts:
+        crossings |= {
+            axis: min(size, abs(level) + 1) for axis, size in crossings.items() if axis != "episodes"
+        }
+    elif ceiling and "horizon" in crossings and moving not in steady:
+        # An early bonus may pass the number at once, but values reach it only when H does.
+        crossings["horizon"] = max(crossings["horizon"], abs(level))
+    # A threshold that grows with the task can be outgrown only by a longer run.
+    found = _first({axis: size for axis, size in crossings.items() if fixed or axis == "episodes"})
+    return found and Switch(number, *found, bounded or extreme, _crossed(operand.role, rising))
+
+
+def _is_steady(number: int, plays: Sequence[Play]) -> bool:
+    """Whether the operand kept its value within each run."""
+    return all(play.values[number].only is not None for play in plays if number in play.values)
+
+
+def _crossings(plays: Plays, nearness: dict[int, Any], least_power: float) -> dict[Axis, float]:
+    """For each axis along which `nearness` grows at least like that power, the size at which it reaches 1."""
+    found: dict[Axis, float] = {}
+    for axis, play in plays.stretched.items():
+        first, second = nearness[id(plays.base)], nearness[id(play)]
+        small, large = size_along(axis, plays.base), size_along(axis, play)
+        if not (first is not None and second and first < second < math.inf and small < large):
+            continue
+        power = math.log(second / first) / math.log(large / small) if first else 1
+        if 0.7 < power < 1.5:
+            # An index or a count is a straight line that need not pass through 0.
+            found[axis] = max(1, large + (1 - second) * (large - small) / (second - first))
+        elif power >= least_power:
+            found[axis] = large * math.exp(min(-math.log(second) / power, 100))
+    return found
+
+
+def _first(crossings: dict[Axis, float]) -> tuple[Axis, float] | None:
+    """A threshold that a long run crosses is judged by that. Otherwise the least size to cross it counts."""
+    if not crossings:
+        return None
+    axis = "episodes" if "episodes" in crossings else min(crossings, key=crossings.__getitem__)
+    return (axis, crossings[axis]) if crossings[axis] < UNREACHABLE[axis] else None
+
+
+def _crossed(role: str, rising: bool) -> Change:
+    """Moves an operand to the other side of its partner. A whole number stays whole."""
+
+    def change(value: Any, partner: Any) -> Any:
+        if role == "equal":
+            return partner
+        half = partner // 2 if np.issubdtype(np.asarray(partner).dtype, np.integer) else partner / 2
+        if role in ("modulus", "slice"):
+            return np.sign(value) * max(1, np.min(half))
+        return half if rising else 2 * partner + np.sign(partner)
+
+    return change
+
+
+def _fill(container: Any) -> float | None:
+    """The share of its capacity that a bounded queue or an array of a narrow type has used."""
+    if isinstance(container, deque):
+        return len(container) / (container.maxlen or math.inf)
+    if container is None or not container.size:
+        return None
+    capacity = (
+        2 / np.finfo(container.dtype).eps if container.dtype.kind == "f" else np.iinfo(container.dtype).max
+    )
+    return float(np.abs(container).max()) / float(capacity)

@@ -1,0 +1,220 @@
+"""Runs of an agent's own Python in which its operands are recorded, or one of them is changed."""
+
+import gc
+import math
+import sys
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim.errors import AgentError
+from ...sim.experiment import Experiment
+from ...sim.hosting import PythonAgent
+from ...sim.hosting.imports import is_users
+from ...sim.mdp import MDP
+from ...sim.solvers import uniform_regret
+from ...sim.world import Outcome, Stop
+from ...sim.world.mdp_world import MdpWorld
+from ..designs.losses import Losses
+from .containment import ReachedOut, contained
+from .operands import Operand, watched_code
+
+# Takes an operand's value and its partner's, and returns the value that the code gets instead.
+Change = Callable[[Any, Any], Any]
+_SCALARS = frozenset({int, float, *(np.dtype(code).type for code in "bBhHiIlLqQefd")})
+# The table is read so many times in a run.
+_READINGS = 64
+
+
+@dataclass
+class Span:
+    """The least and the largest of some numbers."""
+
+    least: float = math.inf
+    most: float = -math.inf
+
+    def add(self, value: Any) -> None:
+        least, most = (value.min(), value.max()) if isinstance(value, np.ndarray) else (value, value)
+        if least < self.least:
+            self.least = least
+        if most > self.most:
+            self.most = most
+
+    @property
+    def only(self) -> float | None:
+        """The number, if they were all the same."""
+        return self.least if self.least == self.most else None
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.least), abs(self.most))
+
+
+@dataclass
+class Play:
+    """One run. The mappings are by the number of an operand, and are empty unless the run was recorded.
+
+    `ratios` are those of its partner to it, where both have one sign. It was `fractional` if it was ever not
+    whole. `containers` are the latest narrow arrays and bounded queues that calls made. `gaps` has the gap of
+    each action taken, and `tables` the table at even intervals. A run is `whole` if it came to its end.
+    A changed run is ended as soon as it has `reached_out` to a file, a process or the network.
+    """
+
+    mdp: MDP
+    length: int
+    values: dict[int, Span] = field(default_factory=lambda: defaultdict(Span))
+    ratios: dict[int, Span] = field(default_factory=lambda: defaultdict(Span))
+    fractional: set[int] = field(default_factory=set)
+    containers: dict[int, Any] = field(default_factory=dict)
+    entries: list[int] = field(default_factory=list)
+    gaps: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
+    tables: list[NDArray[np.floating]] = field(default_factory=list)
+    operations: int = 0
+    whole: bool = False
+    reached_out: bool = False
+
+    @property
+    def losses(self) -> Losses:
+        earlier, late = np.split(self.gaps, [len(self.gaps) // 16, len(self.gaps) // 4])[1:]
+        uniform = uniform_regret(self.mdp) / (self.mdp.horizon or 1)
+        return Losses(float(self.gaps.sum()), float(earlier.mean() / uniform), float(late.mean() / uniform))
+
+
+class _Exhausted(BaseException):
+    """Ends a run that has used up its operations. No `except Exception` of the agent's can catch it."""
+
+
+class _World(MdpWorld):
+    def __init__(self, experiment: Experiment, seed: int, play: Play) -> None:
+        super().__init__(experiment, np.random.default_rng(seed))
+        self._play, self._steps = play, experiment.steps
+        self._interval = max(1, experiment.steps // _READINGS)
+
+    def step(self, h: int, state: int, action: int) -> Outcome:
+        entries = self._play.entries
+        if len(entries) == self._steps:
+            raise Stop
+        if len(entries) % self._interval == 0 and (table := self.view.table()) is not None:
+            self._play.tables.append(table.flatten())
+        entries.append((h * self._states + state) * self._actions + action)
+        return super().step(h, state, action)
+
+
+class Watcher:
+    """Plays an agent whose functions are replaced, for the time of `installed`, by watched ones."""
+
+    def __init__(self, agent: PythonAgent) -> None:
+        self.agent, self.operands = agent, list[Operand]()
+        self._play: Play | None = None
+        self._changes: Mapping[int, Change] = {}
+        self._latest: dict[int, Any] = {}
+        self._left = math.inf
+
+    def play(
+        self, mdp: MDP, length: int, most: float, seed: int = 0, changes: Mapping[int, Change] | None = None
+    ) -> Play:
+        """A run of at most `most` operations. It is recorded unless there are `changes`, even empty ones."""
+        play, experiment = Play(mdp, length), Experiment(self.agent, mdp, length)
+        world = _World(experiment, seed, play)
+        self._play, self._changes, self._left = play if changes is None else None, changes or {}, most
+        task = experiment.task(world.solution.min_gap, np.random.default_rng(seed))
+        try:
+            with suppress(_Exhausted, AgentError), np.errstate(all="ignore"), contained(bool(changes)):
+                self.agent.play(task, world)
+                play.whole = True
+        except ReachedOut:
+            play.reached_out = True
+        play.operations = int(most - self._left)
+        self._play, self._changes, self._left = None, {}, math.inf
+        play.gaps = world.as_labelled(world.solution.gaps).ravel()[play.entries]
+        return play
+
+    def see(self, number: int, value: Any) -> Any:
+        """Is called by the watched code with each operand, and returns the value to go on with."""
+        self._left -= 1
+        if self._left < 0:
+            raise _Exhausted
+        self._latest[number] = value
+        if self._play is not None:
+            self._record(self._play, number, value)
+        elif number in self._changes:
+            partner = self.operands[number].partner
+            # An operand need not be a number each time.
+            with suppress(TypeError, ValueError):
+                return self._changes[number](value, None if partner is None else self._measure(partner))
+        return value
+
+    def _measure(self, number: int) -> Any:
+        """The operand's latest value as numbers, or None if it is not that. What is sliced has a length."""
+        value, operand = self._latest.get(number), self.operands[number]
+        if type(value) in _SCALARS:
+            return abs(value) if operand.role == "slice" else value  # pyright: ignore
+        if operand.role == "slice":
+            return len(value) if isinstance(value, list | tuple | np.ndarray) else None
+        numeric = type(value) is np.ndarray and value.dtype.kind in "iuf" and value.size
+        return value if numeric else None
+
+    def _record(self, play: Play, number: int, value: Any) -> None:
+        operand = self.operands[number]
+        if operand.role == "made":
+            kind = getattr(value, "dtype", None) if isinstance(value, np.ndarray | np.generic) else None
+            narrow = kind is not None and kind.kind in "iuf" and kind.itemsize < 8
+            if narrow or (isinstance(value, deque) and value.maxlen):
+                play.containers[number] = value
+            return
+        if (value := self._measure(number)) is None:
+            return
+        play.values[number].add(value)
+        if number not in play.fractional and (np.any(value % 1) if type(value) is np.ndarray else value % 1):
+            play.fractional.add(number)
+        if operand.partner is not None and (other := self._measure(operand.partner)) is not None:
+            if isinstance(value, np.ndarray) or isinstance(other, np.ndarray):
+                with suppress(ValueError):
+                    ratios = np.true_divide(other, value)
+                    play.ratios[number].add(ratios[(ratios > 0) & (ratios < math.inf)])
+            elif value and abs(value) < 1e300 > abs(other) and (ratio := other / value) > 0:
+                play.ratios[number].add(ratio)
+
+    @contextmanager
+    def installed(self, mdp: MDP) -> Iterator[None]:
+        """Watches the agent's own files, which are those whose code a short run on `mdp` calls."""
+        codes = {file: watched_code(file, self.operands, self) for file in self._own_files(mdp)}
+        replaced: dict[FunctionType, CodeType] = {}
+        for function in gc.get_objects():
+            if type(function) is FunctionType and (old := function.__code__).co_filename in codes:
+                new = codes[old.co_filename].get((old.co_qualname, old.co_firstlineno))
+                if new and (new.co_freevars, new.co_varnames) == (old.co_freevars, old.co_varnames):
+                    replaced[function], function.__code__ = old, new
+        try:
+            yield
+        finally:
+            for function, old in replaced.items():
+                function.__code__ = old
+
+    def _own_files(self, mdp: MDP) -> list[str]:
+        target: Any = self.agent.source.load()
+        target = getattr(target, "func", target)
+        # The built-in classes and the specimens are regretlab's own, and are watched all the same.
+        code = getattr(getattr(target, "act", target), "__code__", None)
+        beside, scopes = code and Path(code.co_filename).parent, dict[str, dict[str, Any]]()
+
+        def note(frame: FrameType, event: str, argument: object) -> None:
+            scopes[frame.f_code.co_filename] = frame.f_globals
+
+        before = sys.getprofile()
+        sys.setprofile(note)
+        try:
+            self.play(mdp, 16, 1)
+        finally:
+            sys.setprofile(before)
+        packages = self.agent.source.packages
+        return [
+            file for file, scope in scopes.items() if is_users(scope, packages) or Path(file).parent == beside
+        ]
