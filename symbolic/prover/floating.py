@@ -1,8 +1,8 @@
 """Proposes, in floating point, where a weight or a sum exceeds a bound. The checker has the last word."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import lru_cache
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -18,34 +18,29 @@ _MARGINS = {SINGLE_STEPS: 1 + 1e-11, _FARTHEST: 1.03}
 def propose(rate: Any, quantity: Quantity, horizon: int, column_bound: float) -> tuple[int, int] | None:
     """The first (i, t) at which the bound looks exceeded: step by step at first, and then in blocks."""
     for last, margin in _MARGINS.items():
-        first = 1
-        if quantity == "column":
-            first = _first_heavy_column(rate, horizon, last, column_bound * margin)
-        for i, step, value in _walk(rate, quantity, horizon, first, last) if first else ():
-            bound = column_bound if quantity == "column" else 2 * horizon / step
-            if value > margin * (2 / math.sqrt(step) if quantity == "sqrt" else bound):
-                return i, step
+        first = _first_heavy_column(rate, horizon, last, column_bound * margin) if quantity == "column" else 1
+        if not first:
+            continue
+        steps, samples, values = _walk(rate, quantity, horizon, first, last)
+        bounds = {"column": column_bound, "sqrt": 2 / np.sqrt(steps)}.get(quantity, 2 * horizon / steps)
+        if (above := values > margin * bounds).any():
+            return int(samples[above.argmax()]), int(steps[above.argmax()])
     return None
 
 
-def _walk(
-    rate: Any, quantity: Quantity, horizon: int, first: int, last: int
-) -> Iterator[tuple[int, int, float]]:
-    """For each block of steps: the sample i, the block's last step t, and the quantity there."""
+def _walk(rate: Any, quantity: Quantity, horizon: int, first: int, last: int) -> tuple[Any, Any, Any]:
+    """Arrays with an entry for each block of steps: its last step t, the sample i, and the quantity there."""
     starts, ends = _blocks(first, last)
     a, kept, series = _coefficients(rate, horizon, starts, ends, 2 if quantity == "squares" else 1)
-    added = {"sqrt": a / np.sqrt(ends) * series, "squares": a * a * series}.get(quantity, a)
-    state, total, i = 0.0, 0.0, first
-    for step, q, b, g in zip(
-        ends.tolist(), kept.tolist(), added.tolist(), ((1 - a) * series).tolist(), strict=True
-    ):
-        if quantity == "column":
-            state, total = (b, b) if step == first else (state * q, total + state * g)
-        elif quantity == "max":
-            state, i = (b, step) if b >= state * q else (state * q, i)
-        else:
-            state = state * q + b
-        yield i, step, total if quantity == "column" else state
+    if quantity == "max":
+        values = _recurrence(kept, a, max)
+        return ends, np.maximum.accumulate(np.where(values == a, ends, first)), values
+    if quantity == "column":
+        weights = np.cumprod(np.append(a[0], kept[1:-1]))
+        values = np.cumsum(np.append(a[0], weights * ((1 - a) * series)[1:]))
+    else:
+        values = _recurrence(kept, (a / np.sqrt(ends) if quantity == "sqrt" else a * a) * series)
+    return ends, np.full_like(ends, first), values
 
 
 def _first_heavy_column(rate: Any, horizon: int, last: int, bound: float) -> int:
@@ -55,12 +50,15 @@ def _first_heavy_column(rate: Any, horizon: int, last: int, bound: float) -> int
     """
     starts, ends = _blocks(1, last)
     a, kept, series = _coefficients(rate, horizon, starts, ends, 1)
-    heavy, rest = 0, 0.0
-    for step, rate_now, q, g in zip(*(part[::-1].tolist() for part in (ends, a, kept, series)), strict=True):
-        if rate_now * (1 + rest) > bound:
-            heavy = step
-        rest = (1 - rate_now) * g + q * rest
-    return heavy
+    rests = _recurrence(kept[::-1], ((1 - a) * series)[::-1])[::-1]
+    heavy = ends[a * (1 + np.append(rests[1:], 0)) > bound]
+    return int(heavy[0]) if heavy.size else 0
+
+
+def _recurrence(kept: Any, added: Any, join: Callable[[float, float], float] = add) -> Any:
+    """The values that x takes as it goes from 0 to join(`kept` x, `added`) at each step."""
+    x = 0.0
+    return np.array([x := join(x * q, b) for q, b in zip(kept.tolist(), added.tolist(), strict=True)])
 
 
 @lru_cache(maxsize=8)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from proving import prove, rates_at, rows
 from regretlab.symbolic.checker.certificate import parse_rate
@@ -81,3 +83,11 @@ def test_an_observed_rate_out_of_range_is_refuted_and_a_typed_one_refused(rate, 
     assert (found.verdict, *map(found.witness.get, ("H", "t", "lhs"))) == ("fail", *place)
     with pytest.raises(FormulaError):
         answer(Question("premise.first_step", "typed", rate))
+
+
+def test_a_rate_that_was_read_from_code_is_refuted_where_a_typed_one_is_refused():
+    question = Question("premise.first_step", "read", "2/t")
+    found = answer(replace(question, observed=True)).finding
+    assert (found.verdict, found.witness["t"], found.witness["lhs"]) == ("fail", 1, "2")
+    with pytest.raises(FormulaError, match="is 2 at t = 1"):
+        answer(question)
