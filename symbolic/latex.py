@@ -52,10 +52,7 @@ def in_full(number: Any) -> str:
 
 @dataclass(frozen=True)
 class _Writer:
-    """The printer behind `latex`.
-
-    It is not sympy's, whose output changes between releases, because `recheck` compares the wording.
-    """
+    """The printer behind `latex`. Unlike sympy's, it gathers roots and orders factors as the papers do."""
 
     constants: Collection[str]
     stacked: bool

@@ -28,6 +28,7 @@ class ByStage:
         return self.fixed + self.per_step * steps
 
     def plus(self, factor: Any, other: "ByStage") -> "ByStage":
+        """This quantity plus `factor` times the other."""
         return ByStage(self.fixed + factor * other.fixed, self.per_step + factor * other.per_step)
 
 
@@ -198,6 +199,7 @@ class Contraction(Argument):
 
     @property
     def series(self) -> Any:
+        """The bound on the geometric series of inherited errors."""
         return sympy.Rational(self.scale) * Lambda**self.power
 
     def derive(self, learner: Learner, initial: Any, rate: RateConstants) -> Derivation:

@@ -72,6 +72,7 @@ class Certificate(Stored):
 
     @property
     def formula(self) -> Formula:
+        """The rate, parsed and with its constants in place."""
         return parse_rate(self.rate, self.values, self.gamma)
 
     def stored(self) -> dict[str, Any]:

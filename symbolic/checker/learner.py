@@ -130,6 +130,7 @@ class Learner:
 
     @property
     def width_name(self) -> str:
+        """What a reader calls the `width`, as LaTeX."""
         return r"\beta_t/2" if self.is_beta else "b_t"
 
     @cached_property

@@ -87,6 +87,7 @@ class Bound(Argument):
 
     @property
     def formula(self) -> Formula:
+        """The constant, parsed."""
         return self.parse(self.constant)
 
     def parse(self, text: str) -> Formula:
@@ -98,6 +99,7 @@ class Bound(Argument):
         return {"sqrt": r"\kappa", "max": "m", "squares": "z", "column": r"\lambda"}[self.quantity]
 
     def box(self, first: int, last: int | None = None) -> dict[sympy.Symbol, Range]:
+        """The visits from `first` to `last`, or without end, at all of this argument's horizons."""
         return {t: Range(first, last), H: HORIZONS[self.horizons]}
 
     def derivation(self, reason: str, obligations: list[Obligation]) -> Derivation:

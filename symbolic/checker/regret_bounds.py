@@ -107,6 +107,7 @@ class Theorem:
 
     @property
     def column(self) -> Any:
+        """The bound lambda = 1 + k/H on the sum of one sample's weights."""
         return 1 + self.weights.excess / H
 
     @cached_property
@@ -197,13 +198,7 @@ class Theorem:
                 if isinstance(self.unrolling, Contraction)
                 else 4 * (early + late / gap)
             )
-        costs, widths = self.entry_costs(loose), self.widths()
-        # Sums over the m = 1, ..., H steps that remain, of sums over the last m stages.
-        pairs = H * (H + 1)
-        early = costs.fixed * pairs / 2 + costs.per_step * pairs * (H + 2) / 6
-        late = widths.fixed**2 * pairs * (2 * H + 1) / 6
-        late += widths.fixed * widths.per_step * pairs * (H + 2) * (3 * H + 1) / 12
-        late += widths.per_step**2 * pairs * (H + 2) * (3 * H**2 + 6 * H + 1) / 60
+        early, late = stage_sums(H, self.entry_costs(loose), self.widths())
         growth = exp(self.weights.excess) if loose else self.column ** (H - 1)
         return growth * S * A * (2 * early + 4 * late / gap)
 
@@ -217,6 +212,19 @@ class Theorem:
             return self.unrolling.series * cost, 4 * squared
         growth = exp(self.rate.excess * sympy.Rational(self.unrolling.levels))
         return growth * Lambda * cost, growth * squared
+
+
+def stage_sums(horizon: Any, costs: ByStage, widths: ByStage) -> tuple[Any, Any]:
+    """Two sums over the m = 1, ..., H steps that remain, in any arithmetic.
+
+    The first adds up the costs of the last m stages, and the second the squared sum of their widths.
+    """
+    pairs = horizon * (horizon + 1)
+    early = costs.fixed * pairs / 2 + costs.per_step * pairs * (horizon + 2) / 6
+    late = widths.fixed**2 * pairs * (2 * horizon + 1) / 6
+    late += widths.fixed * widths.per_step * pairs * (horizon + 2) * (3 * horizon + 1) / 12
+    late += widths.per_step**2 * pairs * (horizon + 2) * (3 * horizon**2 + 6 * horizon + 1) / 60
+    return early, late
 
 
 def _sqrt_terms(terms: Sequence[Any]) -> list[Any]:

@@ -35,6 +35,7 @@ class Value:
         return bool(self.enclosure.a > enclose(bound, {}).b)
 
     def plus_quotient(self, top: "Value", bottom: "Value") -> "Value":
+        """This number plus `top`/`bottom`."""
         parts: list[Any] = [self.exact, top.exact, bottom.exact]
         exact = None if None in parts else _short(parts[0] + parts[1] / parts[2])
         return Value(self.enclosure + top.enclosure / bottom.enclosure, exact)

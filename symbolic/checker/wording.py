@@ -42,6 +42,7 @@ def written_out(rate: Formula, quantity: Quantity, horizon: int, first: int, las
 
 
 def sample(i: int) -> str:
+    """The words for sample number i."""
     return "the first sample" if i == 1 else f"sample {i}"
 
 

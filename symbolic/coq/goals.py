@@ -28,12 +28,14 @@ class Point:
     rate: Any
 
     def a(self, step: Any) -> Any:
+        """The rate at a step."""
         return self.read(self.rate, step)
 
     def value(self, expr: Any) -> Any:
         return self.read(sympy.S(expr), self.t)
 
     def growth(self, step: Any) -> Any:
+        """The difference 1/a_{t+1} - 1/a_t at t = `step`."""
         return 1 / self.a(step + 1) - 1 / self.a(step)
 
 

@@ -35,6 +35,7 @@ class Budget:
     calls: int
 
     def settles(self, obligation: Obligation, box: Box) -> bool:
+        """Whether the kernel proves the obligation on the box. Raises `Stuck` if no call is left."""
         self.calls -= 1
         if self.calls < 0:
             raise Stuck

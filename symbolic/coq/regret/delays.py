@@ -9,6 +9,7 @@ from .sizes import H
 
 
 def dense_until(script: Script) -> str:
+    """The count up to which every visit is a trigger, as a Coq option."""
     schedule = script.theorem.learner.schedule
     return (
         f"(Some {script.term(schedule.every_until.expr).bound()})"

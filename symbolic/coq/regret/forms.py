@@ -8,6 +8,7 @@ from ...checker import symbols
 from ...checker.ceilings import ByStage, bounds_clip
 from ...checker.delays import Stages
 from ...checker.form import Form
+from ...checker.regret_bounds import stage_sums
 from ..terms import Term, ln, number, sqrt, variable
 from .delays import delay_facts, dense_until, stage_facts
 from .scope import EVERY_VISIT, Scope
@@ -29,15 +30,14 @@ class Costs:
     b1: Term
 
     def root_of_gaps(self, k: Term, growth: Term) -> Term:
+        """The library's bound of order sqrt(K) on the sum of the gaps played."""
         middle = (H + 1) / 2
         roots = 2 * (self.b0 + self.b1 * middle) * sqrt(S) * sqrt(A) * sqrt(K)
         return H / k * (growth - 1) * (self.c0 + self.c1 * middle + roots)
 
     def of_gaps(self, growth: Term) -> Term:
-        pairs = H * (H + 1)
-        early = self.c0 * pairs / 2 + self.c1 * pairs * (H + 2) / 6
-        late = self.b0**2 * pairs * (2 * H + 1) / 6 + self.b0 * self.b1 * pairs * (H + 2) * (3 * H + 1) / 12
-        late += self.b1**2 * pairs * (H + 2) * (3 * H**2 + 6 * H + 1) / 60
+        """The library's bound of order 1/gap on the sum of the gaps played."""
+        early, late = stage_sums(H, ByStage(self.c0, self.c1), ByStage(self.b0, self.b1))
         return growth * (2 * early + 4 * S * A * late / gap)
 
 
@@ -93,6 +93,7 @@ def shape(script: Script) -> str:
 
 
 def width(script: Script) -> Term:
+    """The term for b_t, or for beta_t/2, at any stage, visit and variance."""
     return script.width(h=h, t=t, variance=variance)
 
 

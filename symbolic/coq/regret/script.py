@@ -80,9 +80,11 @@ class Script:
 
     @property
     def formula(self) -> str:
+        """The name in Coq of the formula that the rule gives, which is its beta or its bonus."""
         return "beta" if self.theorem.learner.is_beta else "bonus"
 
     def width(self, **more: Term) -> Term:
+        """The term for b_t, or for beta_t/2. `more` is as in `term`."""
         learner = self.theorem.learner
         value = self.term(learner.width * (1 + learner.is_beta), **more)
         return value / 2 if learner.is_beta else value
@@ -97,6 +99,7 @@ class Script:
 
     @property
     def model(self) -> str:
+        """The constructor in Coq for the theorem's model of the rewards."""
         return _MODELS[self.theorem.optimism.noise]
 
     @property

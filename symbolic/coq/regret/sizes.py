@@ -47,4 +47,5 @@ def rule_arguments(script: Script) -> str:
 
 
 def by_stage(fixed: Term, per_step: Term) -> Term:
+    """The term `fixed` + `per_step` n, where n steps remain."""
     return fixed if per_step == number(0) else fixed + per_step * n

@@ -68,6 +68,7 @@ class ProofQuantities:
 
     @property
     def pairs(self) -> int:
+        """The number SA of state-action pairs."""
         return self.mdp.states * self.mdp.actions
 
     @property
@@ -169,6 +170,7 @@ class ProofQuantities:
 
     @cached_property
     def v_history(self) -> Floats:
+        """The agent's V, as (stages, S, K)."""
         form = self.rule.form
         table = self.acted_history if form.triggers and form.triggers.values == "copy" else self.q_hat_history
         values = np.minimum(self.formula(self.rule.clip)[..., None], table.max(axis=2))
@@ -193,6 +195,7 @@ class ProofQuantities:
 
     @cached_property
     def policy_history(self) -> Integers:
+        """The action that the agent would take in each state, as (stages, S, K)."""
         return _history(self.trace.initial_policy, self.trace.state, self.trace.greedy)
 
     @cached_property
@@ -241,6 +244,7 @@ class ProofQuantities:
 
     @cached_property
     def next_value(self) -> Floats:
+        """The V of the next state that each step's target holds."""
         if self.rule.form.order == "forward":
             return self.ahead(self.v_history)
         # Backward, a target holds the V with which the next episode begins. No history has that of the last.

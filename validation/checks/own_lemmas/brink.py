@@ -4,15 +4,16 @@ The search against optimism looks only at the upper end, and for an agent that k
 A lemma may be a lower bound, and its agent may stop updating a state in which a single action is left.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from ....sim.mdp import MDP
 from ....sim.mdps.assembly import Outcomes, assemble
 from ....sim.mdps.names import spec_name
-from ...designs.families import Family, Member
+from ...designs.families import Family
 from ..search.candidates import of_member
 from ..search.exploring import simplest_first, with_more_runs
 from ..search.pilot import Pilot, Tried
@@ -40,14 +41,16 @@ def brink(*, risk: float, top: int, horizon: int | None = None, gamma: float | N
 
 def at_the_brink(pilot: Pilot) -> Iterator[Tried]:
     """The runs of the simplest of these MDPs on which the lemma broke, if there is one."""
-    size = {"horizon": (2,)} if pilot.budget.agent.setting == "episodic" else {"gamma": (0.5,)}
-    family = Family("brink", brink, {"risk": _RISKS, "top": (1, 0), **size})
-    members = [family.member(risk=risk, top=top) for risk, top in product(_RISKS, (1, 0))]
-    return simplest_broken(pilot, members)
+    return simplest_broken(pilot, brink, horizon=2, risk=_RISKS, top=(1, 0))
 
 
-def simplest_broken(pilot: Pilot, members: list[Member]) -> Iterator[Tried]:
-    """Runs each member a few times, and yields more runs of the simplest on which the lemma broke."""
+def simplest_broken(
+    pilot: Pilot, make: Callable[..., MDP], horizon: int, **grid: tuple[Any, ...]
+) -> Iterator[Tried]:
+    """Runs each MDP of the grid a few times, and yields more runs of the simplest that broke the lemma."""
+    size = {"horizon": (horizon,)} if pilot.budget.agent.setting == "episodic" else {"gamma": (0.5,)}
+    family = Family(make.__name__, make, grid | size)
+    members = [family.member(**dict(zip(grid, at, strict=True))) for at in product(*grid.values())]
     cost = _SHARE * pilot.budget.steps / len(members) / _RUNS
     candidates = filter(None, (pilot.costing(of_member(member), cost) for member in members))
     if broken := [tried for tried in pilot.explore(list(candidates), _RUNS) if tried.broken]:

@@ -10,7 +10,6 @@ import numpy as np
 from ....sim.mdp import MDP
 from ....sim.mdps.assembly import Outcomes, assemble
 from ....sim.mdps.names import spec_name
-from ...designs.families import Family
 from ..search.pilot import Pilot, Tried
 from .brink import simplest_broken
 
@@ -26,6 +25,4 @@ def coins(*, chance: float, horizon: int | None = None, gamma: float | None = No
 
 def with_random_rewards(pilot: Pilot) -> Iterator[Tried]:
     """The runs of the simplest of these MDPs on which the lemma broke, if there is one."""
-    size = {"horizon": (1,)} if pilot.budget.agent.setting == "episodic" else {"gamma": (0.5,)}
-    family = Family("coins", coins, {"chance": _CHANCES, **size})
-    return simplest_broken(pilot, [family.member(chance=chance) for chance in _CHANCES])
+    return simplest_broken(pilot, coins, horizon=1, chance=_CHANCES)

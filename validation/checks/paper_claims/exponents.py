@@ -107,6 +107,7 @@ def exponent_steps(dimension: Dimension) -> int:
 
 
 def ladders_of(dimension: Dimension) -> list[Ladder]:
+    """For each size, the JAO MDPs among which the worst case is sought."""
     return [replace(Ladder(), **{dimension.field: size}) for size in dimension.sizes]
 
 

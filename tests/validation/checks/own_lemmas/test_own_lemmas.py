@@ -13,6 +13,7 @@ from regretlab.sim.jobs.inline import Inline
 from regretlab.sim.mdps import mdp_from_arrays, random_mdp
 from regretlab.validation import parametrize_with_checks
 from regretlab.validation.core.calling import settings_from
+from regretlab.validation.inspection.evidence import AgentEvidence
 from regretlab.validation.suites.audit.api import prepare
 from regretlab.validation.suites.falsify import plan_search
 
@@ -27,9 +28,15 @@ def python_only(monkeypatch):
     monkeypatch.setenv("REGRETLAB_COMPILE", "0")
 
 
+@pytest.fixture(autouse=True)
+def unread(monkeypatch):
+    """`falsify` reads an agent's rule to name it in a note. A lemma's check does not use that rule."""
+    monkeypatch.setattr(AgentEvidence, "rule", lambda self, context: None)
+
+
 @cache
 def runner(compiles):
-    """The tests share their jobs, so that each agent is read once. Compiled runs are kept apart."""
+    """The tests share their jobs, so that each agent is tried out once. Compiled runs are kept apart."""
     return Inline()
 
 
