@@ -62,18 +62,13 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
     found = evidence.examination(context)
     if found.stop:
         return Finding("skipped", f"The code could not be read: {found.stop}.")
-    parts = (
-        "; ".join(f"the {part} is {text}" for part, text in found.formulas.items())
-        .replace("the initial is", "Q starts at")
-        .replace("the clip is not", "V is not")
-    )
-    summary = f"Read from the code: {parts}." if parts else "The code was read."
+    summary = f"Read from the code: {found.description}." if found.description else "The code was read."
     files = {LATEX_FILE: as_latex(list(found.pseudocode))}
     if found.rule:
-        summary += f" That is all that it does; see {VARIANT_FILE}."
+        summary += f" The rule in {VARIANT_FILE} makes the same updates."
         files[VARIANT_FILE] = variant_text(found.rule)
     else:
-        summary += f" It follows no rule: {found.no_rule}."
+        summary += f" No rule is stated for it, since {found.no_rule}."
     rows: list[list[Cell]] = [["\N{EM SPACE}" * row.depth + row.text, row.line] for row in found.pseudocode]
     measurements = {**READ_FROM_SOURCE, "rate": None, **found.formulas, **found.constants}
     table = Table(title="The algorithm as read", columns=["step", "line"], rows=rows)
@@ -83,16 +78,20 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
 def _beside_rule(found: Examination) -> Finding:
     name = found.like.name
     notes = "".join(f" Accepted: {one}." for one in found.departures if one.matters == "no")
+    notes += f" Here Q stands for {found.meaning}." * bool(found.meaning)
     if departures := [one for one in found.departures if one.matters != "no"]:
         failure = _failure(name, departures, found.witness)
         unread = f" No cause is named, since its code could not be read: {found.stop}." * bool(found.stop)
+        if not found.stop and not found.formulas:
+            unread = f" Its formulas were not compared, since {found.no_rule}."
         return replace(failure, summary=failure.summary + notes + unread)
     if found.holes:
         return Finding(
             "inconclusive",
             f"It is not settled whether the agent follows {name}, since {'; and '.join(found.holes)}.{notes}",
         )
-    constants = f", with {_listed(found.constants)}," if found.constants else ""
+    own = [_listed(found.constants), *(f"the log factor {log}" for log in found.logs)]
+    constants = f", with {' and '.join(filter(None, own))}," if any(own) else ""
     return Finding("pass", f"The update is that of {name}{constants} {_COVERED}.{notes}", found.constants)
 
 
@@ -174,7 +173,12 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
     )
     if scenario.lowered:
         when += " of a run with rewards outside [0, 1]"
-    summary += f" First {when}: {entry} is {w.found:.7g}, expected {w.expected:.7g}"
+    digits = next((one for one in range(7, 17) if f"{w.found:.{one}g}" != f"{w.expected:.{one}g}"), 17)
+    found, expected = (f"{value:.{digits}g}" for value in (w.found, w.expected))
+    if w.of_action:
+        summary += f" First {when}: the action taken has {entry} = {found}, and the expected one {expected}"
+    else:
+        summary += f" First {when}: {entry} is {found}, expected {expected}"
     witness = {"episode": w.episode, "h": w.h, "x": w.x, "a": w.a, "expected": w.expected, "found": w.found}
     details = [f"The run: {scenario.name}.", *filter(None, [w.note])]
     if w.line:
@@ -218,7 +222,8 @@ def _parts_table(found: Examination) -> Table:
         ]
         for one in departures
     ]
-    same = "the same" if found.formulas and not found.holes else "not determined"
+    same = "no difference was found" if any(one.matters != "no" for one in departures) else "the same"
+    same = same if found.formulas and not found.holes else "not determined"
     rows += [
         [part, words, same, None, None]
         for part, words in parts.items()

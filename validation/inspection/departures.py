@@ -11,27 +11,32 @@ from .recording.scenarios import Scenario
 
 # Whether the papers' proof is lost. "perhaps" is another rule, which the prover must judge afresh.
 Matters = Literal["yes", "perhaps", "no"]
-_CONDITIONS = {
-    "visits": "t >= {}",
-    "episodes": "k >= {}",
-    "horizon": "H >= {}",
-    "states": "S >= {}",
-    "actions": "A >= {}",
-}
+
+
+@dataclass(frozen=True)
+class Onset:
+    """Where something was seen to happen, if the smallest task does not show it at once.
+
+    `sizes` has the least visits, episodes, horizon, states or actions that do, when the others are small.
+    `condition` says the same in the symbols of the formulas, together with the other sizes that matter.
+    """
+
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    condition: str = ""
+
+
+AT_ONCE = Onset()
 
 
 @dataclass(frozen=True)
 class Departure:
-    """`id` is stable, and begins with the part of the update. `words` say what the agent does at `line`.
-
-    `sizes` has the least visits, episodes, horizon, states or actions at which it occurs, if it needs any.
-    """
+    """`id` is stable, and begins with the part of the update. `words` say what the agent does at `line`."""
 
     id: str
     words: str
     matters: Matters = "yes"
     line: Line | None = None
-    sizes: Mapping[str, int] = field(default_factory=dict)
+    onset: Onset = AT_ONCE
 
     @property
     def part(self) -> str:
@@ -46,14 +51,18 @@ class Departure:
             "states": limit.S,
             "actions": limit.A,
         }
-        return all(size <= most[name] for name, size in self.sizes.items())
+        return all(size <= most[name] for name, size in self.onset.sizes.items())
 
     @property
     def condition(self) -> str:
-        return " and ".join(_CONDITIONS[name].format(f"{size:,}") for name, size in self.sizes.items())
+        return self.onset.condition
 
     def __str__(self) -> str:
-        return self.words + f" when {self.condition}" * bool(self.sizes) + f" ({self.line})" * bool(self.line)
+        return (
+            self.words
+            + f" when {self.condition}" * bool(self.condition)
+            + f" ({self.line})" * bool(self.line)
+        )
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ...sim.agents.rule import Rule
 from ...sim.hosting import PythonAgent
 from ...sim.jobs.job import own_work
 from ..core.hazard import Hazard
+from .algorithm import description
 from .algorithm.actions import Greediness
 from .algorithm.form import Algorithm
 from .algorithm.notation import plain
@@ -42,7 +43,8 @@ class Examination:
     does, and otherwise `no_rule` says why. `rate` may be known without it, and is `as_proved` if the agent is
     greedy and each update is an average with that rate. `holes` are what keeps the comparison from a pass.
     Beside a reference that is a program, `departures` and `holes` are about that, and `agrees` if it is
-    proved.
+    proved. `constants` and `logs` are those that the rule's bonus would need to be the agent's. `description`
+    has the formulas in words, in which Q stands for `meaning` if that is set.
     """
 
     like: Rule
@@ -51,7 +53,10 @@ class Examination:
     holes: Sequence[str] = ()
     witness: Witness | None = None
     constants: Mapping[str, float] = field(default_factory=dict)
+    logs: Sequence[str] = ()
     formulas: Mapping[str, str] = field(default_factory=dict)
+    description: str | None = None
+    meaning: str | None = None
     pseudocode: Sequence[Row] = ()
     rule: Rule | None = None
     no_rule: str | None = None
@@ -70,30 +75,8 @@ def _paper(agent: LoadedAgent, found: Algorithm | None) -> Rule:
 
 
 def _formulas(found: Algorithm | None) -> dict[str, str]:
-    parts = {
-        "initial": "initial",
-        "rate": "rate",
-        "beta" if found and found.outside else "bonus": "width",
-        "clip": "clip",
-    }
-    terms = {
-        key: getattr(found, name)
-        for key, name in parts.items()
-        if found and not (name == "rate" and found.stages)
-    }
-    # Beside a running minimum the initial value stands in for a clip, which the code itself may lack.
-    if (
-        found
-        and not found.is_exact
-        and found.clip == found.initial
-        and (found.minimum != "none" or not found.episodic)
-    ):
-        del terms["clip"]
-    return {
-        key: "not clipped" if term == sympy.oo else plain(term)
-        for key, term in terms.items()
-        if term is not None
-    }
+    parts = description.formulas(found) if found else {}
+    return {key: "not clipped" if term == sympy.oo else plain(term) for key, term in parts.items()}
 
 
 def examine_formulas(agent: Rule, like: Rule) -> Examination:
@@ -104,6 +87,7 @@ def examine_formulas(agent: Rule, like: Rule) -> Examination:
         harmful_first(found.departures),
         found.holes,
         constants=found.constants,
+        logs=found.logs,
         formulas=_formulas(found.own),
     )
 
@@ -139,7 +123,7 @@ class Examine:
         own, paper = reading.algorithm, _paper(agent, reading.algorithm)
         rule, no_rule = self._rule(reading)
         direct = [
-            *reading.narrow,
+            *reading.machine,
             *filter(None, [reading.action.departure]),
             *(own.quirks if own else ()),
             *confirm(agent, reading, rule, runs),
@@ -150,16 +134,19 @@ class Examine:
         )
         holes = [
             *reading.doubts,
-            *(compared.holes if compared else [f"it is a learner of another form: {reading.other_form}"]),
+            *(compared.holes if compared else [str(reading.other_form)]),
         ]
         holes += ["its actions are not shown to be greedy"] * (reading.action.greediness != "greedy")
-        holes += [one for one in own.inexact if not one.startswith("V starts")] if own else []
+        holes += own.holes if own else []
         found = Examination(
             like=like or paper,
             departures=harmful_first([*direct, *(compared.departures if compared else ())]),
             holes=holes,
             constants=compared.constants if compared else {},
+            logs=compared.logs if compared else (),
             formulas=_formulas(own),
+            description=own and description.description(own),
+            meaning=plain(own.meaning) if own and own.meaning is not None else None,
             pseudocode=pseudocode(reading),
             rule=rule,
             no_rule=no_rule,
@@ -167,12 +154,12 @@ class Examine:
             as_proved=bool(
                 own
                 and reading.action.greediness == "greedy"
-                and not any(one.part in ("blend", "update", "table") for one in own.quirks)
+                and not own.has("blend.", "update.", "table.", "action.bonus")
             ),
             caveats=[
                 f"Also, {one}."
                 for one in direct
-                if one.matters == "no" and one.part in ("action", "count", "table")
+                if one.matters == "no" and one.part in ("action", "count", "table", "update")
             ],
             hazards=hazards(agent, reading, [*direct, *(beside_paper.departures if beside_paper else ())]),
             greediness=reading.action.greediness,
@@ -187,10 +174,11 @@ class Examine:
             return None, reading.other_form
         reasons = [
             str(one)
-            for one in (*own.quirks, *reading.narrow, *filter(None, [action.departure]))
+            for one in (*own.quirks, *reading.machine, *filter(None, [action.departure]))
             if one.matters != "no"
         ]
         reasons += [
+            *own.holes,
             *own.inexact,
             *reading.doubts,
             *["its actions are not shown to be greedy"] * (action.greediness != "greedy"),
@@ -202,7 +190,7 @@ class Examine:
         except NoFormula as error:
             return (
                 None,
-                "V is not clipped" if own.clip == sympy.oo else f"a rule's formulas cannot say {error}",
+                "V is not clipped" if own.lacks_clip else f"a rule's formulas cannot say {error}",
             )
         values = {
             name: sympy.Rational(repr(value))
@@ -259,6 +247,13 @@ class Examine:
                 witness = with_line(
                     self.agent, min(witnesses, key=lambda one: (one.episode, one.h)), self.seed
                 )
+                if (
+                    own
+                    and not witness.episode
+                    and (line := own.lines["initial"])
+                    and witness.line != str(line)
+                ):
+                    witness = replace(witness, line=str(line), statement=line.statement, values={})
                 more = (
                     one
                     for one, _ in seen
@@ -272,7 +267,11 @@ class Examine:
 
 def _rate(found: Algorithm | None) -> str | None:
     """The rate, if it is a formula in H and the visits of the entry."""
-    if found is None or found.stages or not found.rate.free_symbols <= {names.H, names.t}:
+    if (
+        found is None
+        or "rate" not in description.formulas(found)
+        or not found.rate.free_symbols <= {names.H, names.t}
+    ):
         return None
     with suppress(NoFormula):
         return text_of(found.rate, found.episodic)

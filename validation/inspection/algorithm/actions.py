@@ -7,34 +7,41 @@ from typing import Any, Literal
 
 import sympy
 
-from ..departures import Departure
+from ..departures import Departure, Onset
 from ..logic import names, terms
 from ..logic.evaluation import TABLES, Point, least_sizes, value_at
 from ..logic.facts import Facts
 from ..logic.names import A, a, k, n
 from ..logic.terms import And, ArgMax, Greatest, Less, Max, Not, Term, at_most, within
 from ..logic.transition import Transition
+from .examples import drawn
 from .invariants import counts
 from .notation import plain
-from .tables import OTHER, keys_of, own_entry
+from .tables import keys_of, own_entry
 
 Greediness = Literal["greedy", "eventually", "not greedy"]
 # A constant up to this, in the choice of an action, may be a tolerance for ties.
 _SMALL = sympy.Rational(1, 10**4)
 _MOST_ACTIONS, _TRIALS = 1 << 17, 24
+_CONDITIONS = {
+    "episodes": "the run is in its episode or discounted step {:,}",
+    "horizon": "H or 1/(1 - gamma) is {:,}",
+    "states": "S = {:,}",
+    "actions": "A = {:,}",
+}
 
 
 @dataclass(frozen=True)
 class ActionRule:
-    """The agent maximises `score`, a term in a, up to `tolerance`. `greediness` is None if that is not known.
+    """The agent maximises `score`, a term in a. `greediness` is None if that is not known.
 
-    Its ties are `fixed` if the scores alone decide them.
+    Its ties are `fixed` if the scores alone decide them. If it `is_tolerant`, near values count as ties.
     """
 
     score: Term
     greediness: Greediness | None
     fixed: bool = False
-    tolerance: Term = terms.FALSE
+    is_tolerant: bool = False
     departure: Departure | None = None
 
 
@@ -91,24 +98,17 @@ def action_rule(step: Transition) -> ActionRule:
         top = Max.over(a, A, score)
         for absolute, relative in _tolerances(step, score):
             if _maximises(facts, action, score, absolute + relative * Greatest(top, -top)):
-                size = absolute + relative * (names.H if step.episodic else 1 / (1 - names.gamma))
+                size = absolute + relative * sympy.Symbol("|max Q|", positive=True)
                 words = (
-                    f"actions within {plain(size)} of the best count as ties, which adds up to e times "
-                    "that to the regret of each step"
+                    f"an action is only shown to be within {plain(size)} of the best, which adds up to e "
+                    "times that to the regret of each step"
                 )
                 return ActionRule(
-                    score, "greedy", False, size, Departure("action.tolerance", words, "no", line)
+                    score, "greedy", False, True, Departure("action.tolerance", words, "no", line)
                 )
         if _maximises(facts, action, -score):
-            shown = step.shown and step.shown.xreplace({other: own for own, other in OTHER.items()})
-            if shown is not None and shown.has(a) and _maximises(facts, action, shown):
-                # It learns costs, and shows the values that they stand for.
-                return ActionRule(-score, "greedy")
-            return ActionRule(
-                score,
-                "not greedy",
-                departure=Departure("action.argmin", "the agent acts on argmin, not argmax", line=line),
-            )
+            words = f"the agent takes the action with the least {plain(score)}, not the largest"
+            return ActionRule(score, "not greedy", departure=Departure("action.argmin", words, line=line))
         if late := _greedy_later(step, score):
             return late
     score = next(iter(scores), None)
@@ -125,8 +125,9 @@ def _greedy_later(step: Transition, score: Term) -> ActionRule | None:
             slope = (test.args[1] - test.args[0]).xreplace({k: n}).coeff(n)
             late = test if slope.is_positive else Not(test)
             if slope.is_Rational and slope and _maximises(step.facts.given(late), step.action, score):
-                words = f"actions are greedy only once {plain(late)}, as in explore-then-commit"
-                departure = Departure("action.not_greedy", words, line=step.action_line)
+                words = f"actions are greedy once {plain(late)}, and can miss the best one before that"
+                seen = _counterexample(step, score)
+                departure = seen and Departure("action.not_greedy", words, line=step.action_line)
                 return ActionRule(
                     score, "not greedy" if test.has(names.K, names.T) else "eventually", departure=departure
                 )
@@ -142,7 +143,7 @@ def _counterexample(step: Transition, score: Term) -> Departure | None:
     if any(
         step.variables[name].index and name not in free and name not in counted
         for name in terms.tables_in(step.action)
-    ) or step.action.has(terms.Noise):
+    ) or step.action.has(terms.Noise, terms.Looped):
         return None
 
     def fails(point: Point) -> bool:
@@ -165,20 +166,17 @@ def _counterexample(step: Transition, score: Term) -> Departure | None:
     )
     if sizes is None:
         return None
+    first = Onset(sizes, " and ".join(_CONDITIONS[name].format(size) for name, size in sizes.items()))
     draws = sorted(step.action.atoms(terms.Pick, terms.Share), key=sympy.default_sort_key)
     if draws and "actions" not in sizes:
-        words = "actions are not greedy: some are drawn at random, as with epsilon-greedy or softmax"
+        words = "actions are not greedy: the choice has a random part, and can miss the best one"
         return Departure(
-            "action.not_greedy", words, line=step.origins.get(draws[0], step.action_line), sizes=sizes
+            "action.not_greedy", words, "yes", step.origins.get(draws[0], step.action_line), first
         )
     words = f"the action is {plain(step.action)}, which can miss the best one"
-    line = next(
-        (step.origins[node] for node in step.action.atoms(terms.Mod) if node in step.origins),
-        step.action_line,
-    )
-    return Departure(
-        "action.ignored" if "actions" in sizes else "action.not_greedy", words, line=line, sizes=sizes
-    )
+    lines = (step.origins[node] for node in step.action.atoms(terms.Mod) if node in step.origins)
+    id = "action.ignored" if "actions" in sizes else "action.not_greedy"
+    return Departure(id, words, "yes", next(lines, step.action_line), first)
 
 
 def _sample(step: Transition, free: set[Any], point: Point, trial: int, best: int | None) -> Any:
@@ -194,12 +192,10 @@ def _sample(step: Transition, free: set[Any], point: Point, trial: int, best: in
                 )
             )
         ).random()
-        if isinstance(term, terms.Shuffled):
-            return index[2]
-        if isinstance(term, terms.Pick):
-            return int(chance * index[1])
-        if isinstance(term, terms.Share):
-            return chance if trial % 2 else chance * 1e-30
+        if isinstance(term, terms.Node):
+            return drawn(
+                term, index, chance * (1e-30 if isinstance(term, terms.Share) and not trial % 2 else 1)
+            )
         if term.func in free:
             return chance + 2 * (index[-1] == best)
         variable = step.variables[term.func]

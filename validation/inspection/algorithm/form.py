@@ -4,9 +4,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..departures import Departure, Matters
-from ..logic.terms import Term
+import sympy
+
+from ..departures import AT_ONCE, Departure, Matters, Onset
+from ..logic.facts import Facts
+from ..logic.names import H, a, h, t, x
+from ..logic.terms import INFINITY, Least, Less, Term, at_most
 from ..logic.transition import Line
+
+# The next value in a visit's update.
+VALUE = sympy.Symbol("V(x')", real=True)
+# Counts of more than one entry's visits, each with the keys that those visits share.
+WIDER_COUNTS = {
+    sympy.Symbol(f"t_{''.join(map(str, keys))}", integer=True, positive=True): keys
+    for keys in ((h, x), (h, a), (x, a), (h,), (x,), (a,))
+}
+
+
+def count_by(keys: tuple[Term, ...], episodic: bool) -> Term:
+    """The symbol for the number of visits that share these keys, this one included."""
+    if len(keys) == 2 + episodic:
+        return t
+    return next(count for count, own in WIDER_COUNTS.items() if own == keys)
 
 
 @dataclass
@@ -17,8 +36,13 @@ class Algorithm:
     `outside`, it is the beta of Jin et al.'s (C.3). `minimum`, `order`, `stages` and `triggers` are as in
     `sim.agents.form`, with terms for formulas. `lines` says where each part is computed.
 
-    `quirks` are what the code does that no rule does. With any that matters, the formulas describe the rest.
-    `holes` say what could not be settled, and `inexact` why a theorem about the formulas would miss the code.
+    `clip` is the one that the code applies: infinity if it has none, and None if V is of another form. A V
+    that never rises starts at `first_value`. If Q is not simply one of the code's tables, `meaning` is Q in
+    terms of those. A discounted agent may act `on_minimum`, which is Q-hat.
+
+    `quirks` are what the code does that no rule does, and the formulas describe the rest. Where a quirk
+    leaves a formula without a counterpart in the code, it is `unstated`. `holes` say what could not be
+    settled, and `inexact` why a theorem about the formulas would miss code that does conform.
     """
 
     episodic: bool
@@ -31,31 +55,61 @@ class Algorithm:
     order: Literal["forward", "backward"] = "forward"
     stages: Mapping[str, Any] | None = None
     triggers: Mapping[str, Any] | None = None
+    first_value: Term = INFINITY
+    meaning: Term = None
+    on_minimum: bool = False
     lines: dict[str, Line | None] = field(default_factory=dict)
     quirks: list[Departure] = field(default_factory=list)
+    unstated: set[str] = field(default_factory=set)
     holes: list[str] = field(default_factory=list)
     inexact: list[str] = field(default_factory=list)
 
+    def line(self, part: str) -> Line | None:
+        """Where the part is computed, or else the statement that updates Q."""
+        return self.lines.get(part) or self.lines.get("blend")
+
+    def departure(
+        self, id: str, words: str, matters: Matters = "yes", line: Line | None = None, onset: Onset = AT_ONCE
+    ) -> Departure:
+        return Departure(id, words, matters, line or self.line(id.partition(".")[0]), onset)
+
     def note(
-        self,
-        id: str,
-        words: str,
-        matters: Matters = "yes",
-        line: Line | None = None,
-        sizes: Mapping[str, int] | None = None,
+        self, id: str, words: str, matters: Matters = "yes", line: Line | None = None, onset: Onset = AT_ONCE
     ) -> None:
-        part = id.partition(".")[0]
-        self.quirks.append(
-            Departure(
-                id, words, matters, line or self.lines.get(part) or self.lines.get("blend"), sizes or {}
-            )
-        )
+        self.quirks.append(self.departure(id, words, matters, line, onset))
+
+    def has(self, *beginnings: str) -> bool:
+        """Whether the id of some quirk begins in one of these ways."""
+        return any(one.id.startswith(beginnings) for one in self.quirks)
 
     @property
     def is_exact(self) -> bool:
         """Whether the formulas say all that the code does."""
         return not (self.holes or self.inexact or any(one.matters != "no" for one in self.quirks))
 
+    @property
+    def bonus(self) -> Term:
+        """The bonus of a visit or, if it is outside, the sum of the bonuses in Q."""
+        return self.width / 2 if self.outside else self.width
+
+    @property
+    def bound(self) -> Term:
+        """The clip that a rule needs for the same V. A running minimum never exceeds its start."""
+        if self.clip is None:
+            return None
+        facts = Facts().given(Less(h, H))
+        top = facts.simplify(Least(self.clip, self.first_value))
+        falls = self.minimum != "none" or not self.episodic
+        return self.initial if falls and (top == INFINITY or facts.prove(at_most(self.initial, top))) else top
+
+    @property
+    def lacks_clip(self) -> bool:
+        """Whether nothing stands where the papers' clip would."""
+        return self.bound == INFINITY and not self.has("clip.")
+
 
 class OtherForm(Exception):
-    """The code is no Q-learner of the normal form. The argument says what was met."""
+    """The code was not brought into the normal form.
+
+    The argument says what was met. It may be that a proof failed, so it never says that something is not so.
+    """

@@ -1,4 +1,4 @@
-"""Where a number type narrower than 64 bits gives out. Doubles and 64-bit integers are taken as exact."""
+"""Where a number type narrower than 64 bits gives out."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,15 +9,28 @@ import sympy
 
 from ....sim.mdps.limits import MAX_HORIZON, MAX_TABLE
 from ....sim.terms import Limit
-from ..departures import Departure
+from ..departures import Departure, Onset
 from ..logic import names, terms
-from ..logic.evaluation import Point, least_sizes, value_at
-from ..logic.terms import Term
+from ..logic.evaluation import Point, value_at
+from ..logic.terms import Less, Not, Term
 from ..logic.transition import Narrow, Transition
+from .examples import onset
 from .invariants import counts
 
-# A type that lasts beyond these is only noted.
+# A type that lasts beyond these sizes is only noted.
 _IN_REACH = Limit(H=MAX_HORIZON, S=MAX_TABLE, A=MAX_TABLE, K=10**9)
+REACH = {
+    "visits": 10**9,
+    "episodes": 10**9,
+    "horizon": MAX_HORIZON,
+    "states": MAX_TABLE,
+    "actions": MAX_TABLE,
+}
+
+
+def noted_beyond(limit: Limit, fault: Departure) -> Departure:
+    """The fault, as a mere note if it lies beyond what the agent claims or what can be run."""
+    return fault if fault.is_within(_IN_REACH) and fault.is_within(limit) else replace(fault, matters="no")
 
 
 def _largest(step: Transition, term: Term) -> Term:
@@ -25,66 +38,59 @@ def _largest(step: Transition, term: Term) -> Term:
     amounts = counts(step)
 
     def largest(node: Term) -> Term:
-        if node.func in amounts:
-            return step.variables[node.func].start_at(*node.args) + amounts[node.func] * (names.t - 1)
         if isinstance(node, terms.ArgMax | terms.Nth | terms.Pick):
             return node.args[1] - 1
-        return names.t if node.func in step.variables and node.is_integer else node
+        if node.func not in step.variables or not node.is_integer:
+            return node
+        variable = step.variables[node.func]
+        if node.func in amounts:
+            return variable.start_at(*node.args) + amounts[node.func] * (names.t - 1)
+        # A value that a table only keeps was checked when it was written.
+        grows = any(one.has(node.func) and one.func != node.func for one in terms.branches(variable.after))
+        return names.t - 1 if grows else variable.start_at(*node.args)
 
     term = terms.rewrite(term, largest)
     # The index of an array that is filled before the run may reach the last episode.
     return term.xreplace({one: names.t for one in term.free_symbols if one.name[0] == "j"})
 
 
-def _gives_out(step: Transition, held: Narrow) -> tuple[str, str, dict[str, int]] | None:
-    """The id, the words and the sizes at which the type cannot hold the value."""
+def _gives_out(step: Transition, held: Narrow) -> Departure | None:
     term, kind = _largest(step, held.term), held.kind
     info: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
     if kind.kind == "f" and not term.is_integer:
         if term.is_Rational and float(kind.type(float(term))) == float(term):
             return None
-        # Roundings of eps add up over t visits, and then outweigh a bonus of 1/sqrt(t).
-        return (
-            "table.precision",
-            f"values are held as {kind}, whose roundings can outgrow the bonus",
-            {"visits": int(float(info.eps) ** (-2 / 3))},
+        visits = int(float(info.eps) ** (-2 / 3))
+        words = f"values are rounded to {kind}, and t such roundings can add up to more than 1/sqrt(t)"
+        return Departure(
+            "table.precision", words, "yes", held.line, Onset({"visits": visits}, f"t >= {visits:,}")
         )
     low, high = (
         (-(2 ** (info.nmant + 1)), 2 ** (info.nmant + 1)) if kind.kind == "f" else (info.min, info.max)
     )
+    # A count may stop short of the limit of its type.
+    tests = (_largest(step, one) for one in terms.conjuncts(held.guard) if terms.reads(one))
+    stops = [
+        one
+        for one in tests
+        if one.free_symbols == {names.t} and (one.args[0] if isinstance(one, Not) else one).func is Less
+    ]
 
     def fails(point: Point) -> bool:
         value = value_at(term, point)
-        return value < low or value > high
+        return (value < low or value > high) and all(value_at(one, point) != 0 for one in stops)
 
-    sizes = least_sizes(fails, sympy.Integer(high))
-    part = (
-        "count"
-        if sizes and sizes.keys() & {"visits", "episodes"}
-        else "action"
-        if sizes and "actions" in sizes
-        else "table"
-    )
-    return (
-        None
-        if sizes is None
-        else (
-            f"{part}.precision",
-            f"a number is held as {kind}, which counts only from {low:,} to {high:,}",
-            sizes,
-        )
-    )
+    if (first := onset(fails, term, sympy.Integer(high))) is None:
+        return None
+    sizes = first.sizes.keys()
+    part = "count" if sizes & {"visits", "episodes"} else "action" if "actions" in sizes else "table"
+    words = f"a whole number is held as {kind}, and leaves that type's exact range of {low:,} to {high:,}"
+    return Departure(f"{part}.precision", words, "yes", held.line, first)
 
 
 def narrow_types(step: Transition, limit: Limit) -> Iterator[Departure]:
-    """The types that give out. Beyond `limit` the agent claims nothing."""
-    found = [(one, held.line) for held in dict.fromkeys(step.narrow) if (one := _gives_out(step, held))]
-    for (id, words, sizes), line in sorted(found, key=lambda one: list(one[0][2].values())):
-        one = Departure(
-            id,
-            f"{words}, so it gives out" if sizes and id != "table.precision" else words,
-            "yes",
-            line,
-            sizes,
-        )
-        yield one if one.is_within(_IN_REACH) and one.is_within(limit) else replace(one, matters="no")
+    """The types that give out, the earliest first. Of those that do so together, a write to a table leads."""
+    writes = {one.line for one in step.variables.values()}
+    found = filter(None, (_gives_out(step, held) for held in dict.fromkeys(step.narrow)))
+    for one in sorted(found, key=lambda one: (list(one.onset.sizes.values()), one.line not in writes)):
+        yield noted_beyond(limit, one)

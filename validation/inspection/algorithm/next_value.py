@@ -1,236 +1,289 @@
 """What the target takes for the value of the next state."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import sympy
 
+from ..departures import AT_ONCE, Matters, Onset
 from ..logic import names, terms
 from ..logic.facts import Facts
-from ..logic.names import A, a, h, x, y
-from ..logic.terms import INFINITY, ArgMax, Equal, Ite, Least, Max, Not, Sum, Term, define
-from ..logic.transition import Transition
-from .form import Algorithm, OtherForm
+from ..logic.names import A, H, a, h, x, y
+from ..logic.terms import FALSE, INFINITY, ArgMax, Equal, Ite, Least, Max, Not, Sum, Term, at_most, define
+from .examples import difference, seen_apart, shortfall, steps_left
+from .form import OtherForm
 from .invariants import VISITED, after_step, counts, unwritten
 from .notation import plain
-from .tables import IN_RANGE, is_local, keys_of, own_entry, own_value
+from .tables import IN_RANGE, OTHER, is_local, keys_of, own_entry, own_value
+from .visit import Visit, foreign_parts
 
 
-@dataclass
 class NextValue:
     """V(x') is the largest `score` of the next state. It is written for the visited entry, in h, x and a.
 
-    `weight` is a factor that belongs to the value, such as the 1/A of a mean.
+    `unit` is a factor that belongs to the value, such as the 1/A of a mean. V is `floored` if the code keeps
+    it from falling below a number that is at most 0.
     """
 
-    step: Transition
-    found: Algorithm
-    score: Term = None
-    weight: Term = terms.TRUE
-    never_rises: bool = False
-    floored: bool = False
-    clip: Term = INFINITY
+    def __init__(self, visit: Visit) -> None:
+        self.visit, self.step, self.found = visit, visit.step, visit.found
+        self.score: Term = None
+        self.unit, self.never_rises, self.floored = terms.TRUE, False, False
+        self._clip: Term = INFINITY
+        self._starts = {name: one.start_at for name, one in self.step.variables.items()}
+        # It turns a formula for the next state's stage into one for any stage h.
+        self._as_own: dict[Term, Term] = {}
 
-    def read(self, value: Term) -> None:
+    def read(self) -> None:
         """Takes the value apart, from the outside in."""
-        following = h + 1 if self.step.episodic else h
+        if (value := self.visit.value) is None:
+            return
+        if value.has(terms.Looped):
+            raise OtherForm("its next value comes from a loop that has no formula")
+        self.found.lines["next_value"] = self.found.lines["clip"] = self.visit.line_of(value)
         self._peel(value)
-        self.found.clip = self.clip and self.clip.xreplace({h: 2 * h - following})
+        self.found.clip = self._clip if self._clip is None else self._clip.xreplace(self._as_own)
+        if self.step.episodic:
+            self._at_the_end("after_end", self.step.facts.given(Equal(h + 1, H), Not(self.step.terminated)))
+        if self.step.episodic and self.step.owns_loop:
+            self._at_the_end("terminal", self.step.facts.given(Not(Equal(h + 1, H)), self.step.terminated))
+            if not self.found.has("next_value.after_end", "next_value.terminal"):
+                self._at_the_end("terminal", self.step.facts.given(Equal(h + 1, H), self.step.terminated))
 
-    def _note(self, id: str, words: str, matters: Any = "yes") -> None:
-        self.found.note(f"next_value.{id}", words, matters)
+    def _note(self, id: str, words: str, matters: Matters = "yes", onset: Onset = AT_ONCE) -> None:
+        self.found.note(f"next_value.{id}", words, matters, onset=onset)
+
+    def _at_the_end(self, id: str, facts: Facts) -> None:
+        """Notes it if the step that ends an episode does not make the same update with a next value of 0."""
+        step, value = self.step, self.visit.value
+        for name, new in self.visit.news.items():
+            own = facts.simplify(own_value(step, name))
+            if not own_entry(step, name).has(a) or facts.same(own, new.xreplace({value: FALSE})):
+                continue
+            guesses = (*foreign_parts(step, own), H, H - 1, terms.TRUE, self.found.initial)
+            last = next((one for one in guesses if facts.same(own, new.xreplace({value: one}))), None)
+            if last is None:
+                raise OtherForm("its update is not shown to be the same at the end of an episode")
+            # No visit changes the values of a terminal state, or of the stage after the last.
+            unvisited = id == "terminal" or any(
+                entry.args[:1] in ((h + 1,), (H,)) for entry in terms.reads(last)
+            )
+            worth = facts.simplify(define(last, self._starts)) if unvisited else last
+            if not seen_apart(facts, worth, FALSE):
+                self.found.holes.append(
+                    f"the value {plain(last)} at the end of an episode is not shown to be 0"
+                )
+            elif id == "terminal":
+                self._note(id, "the target bootstraps from a terminal state, whose value must be 0")
+            else:
+                self._note(id, f"the value after the last stage is {plain(last)}, not 0")
+            return
 
     def _peel(self, value: Term) -> None:
         if isinstance(value, terms.Extreme):
-            fixed = value.func(*(part for part in value.args if names.is_fixed(part, h)))
-            rest = [part for part in value.args if not names.is_fixed(part, h)]
-            if len(rest) != 1:
-                raise OtherForm(f"the next value is {plain(value)}")
-            self._bound(value, fixed)
-            self._peel(rest[0])
+            self._peel(self._unbounded(value))
         elif isinstance(value, Ite):
             self._unvisited(value)
-        elif value.func in self.step.variables and a not in (
-            keys_of(self.step.variables[value.func]) or (a,)
-        ):
+        elif value.func in self.step.variables and not own_entry(self.step, value.func).has(a):
             self._stored(value)
         else:
             self._of_row(value)
 
-    def _bound(self, value: Term, fixed: Term) -> None:
+    def _unbounded(self, value: Term) -> Term:
+        """The one part of a minimum or maximum that is no fixed number."""
+        rest = [part for part in value.args if not names.is_fixed(part, h)]
+        if len(rest) != 1:
+            raise OtherForm(f"its next value is {plain(value)}")
+        fixed = value.func(*(part for part in value.args if part not in rest))
         if isinstance(value, Least):
-            self.clip = Least(self.clip, fixed)
-            self.found.lines["clip"] = self.found.lines["next_value"]
-        elif self.step.facts.prove(terms.at_most(fixed, 0)):
+            self._clip = Least(self._clip, fixed)
+        elif self.step.facts.prove(at_most(fixed, 0)):
             self.floored = True
+        elif seen_apart(self.visit.facts, terms.Greatest(fixed, 0), FALSE):
+            self.found.note("clip.from_below", f"the next value is kept at {plain(fixed)} or above")
         else:
-            self.found.note(
-                "clip.from_below", f"V is clipped from below, at {plain(fixed)}: max in place of min"
-            )
+            raise OtherForm(f"its next value is {plain(value)}")
+        return rest[0]
 
     def _unvisited(self, value: Term) -> None:
         """A value that is another until the next state has been visited."""
         step, (test, yes, no) = self.step, value.args
         seen, later, first = (test, yes, no) if names.is_fixed(no, h) else (Not(test), no, yes)
         flags = {name for name in terms.tables_in(test) if name in counts(step) or own_value(step, name) == 1}
-        starts = {name: one.start_at for name, one in step.variables.items()}
         here = seen.xreplace({h: h - int(step.episodic), y: x})
-        facts = step.facts.given(*(terms.at_most(0, own_entry(step, name)) for name in flags))
+        facts = step.facts.given(*(at_most(0, own_entry(step, name)) for name in flags))
         if (
             not names.is_fixed(first, h)
             or flags != terms.tables_in(test)
             or not all(is_local(step, name) for name in flags)
             or not facts.prove(after_step(step, here))
-            or not facts.prove(Not(define(seen, starts)))
+            or not facts.prove(Not(define(seen, self._starts)))
         ):
-            raise OtherForm(f"the next value is {plain(value)}")
+            raise OtherForm(f"its next value is {plain(value)}")
         self._peel(later)
         inner = step.facts.given(IN_RANGE, Not(step.ends))
-        if inner.same(first, define(later, starts)):
+        usual = inner.simplify(define(later, self._starts))
+        if inner.same(first, usual):
             return
-        self.found.inexact.append(f"V starts at {plain(first)}, which is not what Q starts at")
-        if inner.same(first, self.clip):
-            self._note("starts_at_clip", "V starts at its clip, and Q elsewhere", "no")
+        if not (names.is_random(usual) or seen_apart(inner, first, usual) or difference(first, usual)):
+            raise OtherForm(f"its next value is {plain(value)}")
+        at_clip = self._clip not in (None, INFINITY) and inner.same(first, self._clip)
+        first, usual = first.xreplace(self._as_own), usual.xreplace(self._as_own)
+        words = (
+            f"a state is worth {plain(first)} until it is visited, although its Q would give {plain(usual)}"
+        )
+        left = steps_left(step.episodic)
+        if at_clip or any(step.facts.same(first, top) for top in (left, left.xreplace({h: FALSE}))):
+            self.found.inexact.append(words)
+            self._note("starts_at_clip" if at_clip else "starts_optimistic", words, "no")
         else:
-            self._note(
-                "starts_at_zero" if first == 0 else "starts_elsewhere",
-                f"V starts at {plain(first)} while Q does not: an unvisited next state is worth "
-                f"{plain(first)}",
-                "yes" if not inner.prove(terms.at_most(names.H - h - 1, first)) else "perhaps",
-            )
+            matters = "yes" if shortfall(first, step.episodic) else "perhaps"
+            self._note("starts_at_zero" if first == 0 else "starts_elsewhere", words, matters)
 
     def _stored(self, value: Term) -> None:
         """A table of values that is not simply a function of Q."""
         step, name = self.step, value.func
         variable, old = step.variables[name], own_entry(step, name)
         new, keys = own_value(step, name), keys_of(variable) or ()
-        self.found.lines["next_value"] = variable.line
+        self.found.lines["next_value"] = self.found.lines["clip"] = variable.line
+        if keys != self.visit.estimate.args[:-1]:
+            return self._shared_values(value, keys)
         self._place(value.args, keys)
-        later = unwritten(step, new, name)
         index = dict(zip(keys, value.args, strict=True))
         if not is_local(step, name):
-            written = step.facts.simplify(variable.after_at(*value.args))
-            written = terms.rewrite(written, lambda node: node.args[2] if isinstance(node, Ite) else node)
-            if step.episodic or not written.has(Max) or written.has(name):
-                raise OtherForm("the values of other states change too")
-            self._note("stale", "V is cached and refreshed only after the update, so targets are stale")
-            return self._peel(written)
+            return self._peel(self._refreshed_late(value))
+        later = unwritten(step, new, name)
         if new.has(name) and isinstance(later, Least) and old in later.args:
-            rest = Least(*(part for part in later.args if part != old))
-            start = variable.start_at(*keys)
-            first = define(rest, {other: one.start_at for other, one in step.variables.items()})
+            rest, start = Least(*(part for part in later.args if part != old)), variable.start_at(*keys)
             if step.facts.same(new, Least(old, after_step(step, rest))) and step.facts.prove(
-                terms.at_most(start, first)
+                at_most(start, define(rest, self._starts))
             ):
-                self.never_rises = True
-                return self._peel(Least(start, rest).xreplace(index))
-        if not new.has(name, names.r, a) and new.has(Max):
-            self._note("stale", "V is refreshed before Q is updated, so it is stale: one visit old")
+                self.never_rises, self.found.first_value = True, start
+                return self._peel(rest.xreplace(index))
+        own_row = all(entry.args[: len(keys)] == keys for entry in terms.reads(new))
+        if not new.has(name, names.r, a) and new.has(Max) and own_row:
+            self._note("stale", "V is refreshed before Q is updated, so it is one visit old")
             return self._peel(new.xreplace(index))
-        if not later.has(Max):
-            words = f"the next value comes from a table that is set to {plain(later)}, not to the largest Q"
-            self._note("other", words)
-        elif not any(one.id == "table.stray" for one in self.found.quirks):
+        if later.has(terms.Binder) or any(
+            entry.args not in (keys, (*keys, a)) for entry in terms.reads(later)
+        ):
             raise OtherForm("the table of its next values is not shown to hold the largest Q")
-        self.clip = None
+        self._note(
+            "other",
+            f"a visit sets {plain(old)}, the table of next values, to {plain(later)}, not to the largest Q",
+        )
+        self._clip = None
         return None
 
+    def _shared_values(self, value: Term, keys: tuple[Term, ...]) -> None:
+        """A table of values that has no stages, although Q has."""
+        if (
+            keys != (x,)
+            or value.args != (y,)
+            or not own_value(self.step, value.func).has(self.visit.estimate.func)
+        ):
+            raise OtherForm(f"its next value is {plain(value)}")
+        self._note("other", f"the next value is {plain(value)}, from one table that all stages share")
+        self._clip = None
+
+    def _refreshed_late(self, value: Term) -> Term:
+        """The formula of a cached value that is renewed when it has been used, and not when Q changes."""
+        step, name = self.step, value.func
+        variable, apart = step.variables[name], self.visit.facts.given(Not(Equal(x, y)))
+        written = apart.simplify(variable.after_at(*value.args))
+        others = step.facts.given(IN_RANGE, Not(Equal(OTHER[x], y)))
+        if (
+            written.has(name)
+            or not written.has(Max)
+            or not others.same(variable.after, name(*variable.index))
+        ):
+            raise OtherForm("a visit may change the values of other states too")
+        self._note("stale", "the value of a state is refreshed after it is used, and not when its Q changes")
+        return written
+
     def _place(self, index: tuple[Term, ...], keys: tuple[Term, ...]) -> None:
+        """Notes it if the entry is not that of the next state and stage."""
         place = dict(zip(keys, index, strict=True))
-        if place.get(x) == x:
+        if x not in place:
+            raise OtherForm("its next value does not come from a table of states")
+        if place[x] == x:
             self._note("current_state", "the next value is that of the current state, not the next")
-        elif place.get(x) != y:
-            self._note(
-                "other", f"the next value is that of the state {plain(place.get(x, 0))}, not of the next"
-            )
-        if self.step.episodic and place.get(h) == h:
+        elif place[x] != y:
+            self._other_place("state", place[x], y)
+        if place.get(h) == h:
             self._note("same_stage", "the target bootstraps from stage h, not h + 1")
-        elif h in place and place[h] != h + 1:
-            self._note("other", f"the target bootstraps from stage {plain(place[h])}, not h + 1")
+        elif place.get(h, h + 1) != h + 1:
+            self._other_place("stage", place[h], h + 1)
+        else:
+            self._as_own = {h: h - 1} if h in place else {}
+
+    def _other_place(self, what: str, own: Term, wanted: Term) -> None:
+        words = f"the next value is that of the {what} {plain(own)}"
+        if names.is_random(own) or not (seen := difference(own, wanted)):
+            raise OtherForm(words)
+        self._note("other", f"{words}, not {plain(wanted)}", onset=seen)
 
     def _of_row(self, value: Term) -> None:
         number, rest = (
             value.as_independent(*value.atoms(terms.Binder), as_Add=False) if value.is_Mul else (1, value)
         )
         if isinstance(rest, Max) and rest.size == names.S and isinstance(rest.args[2], Max):
-            self._note("whole_stage", "the next value is the largest Q of the whole stage")
-            return self._of_row(rest.at(y))
-        if isinstance(rest, terms.Binder) and rest.size != A:
-            self._note("one_action", f"the next value looks at {plain(rest.size)} of the actions only")
+            self._note("whole_stage", "the next value is the largest Q of all states, not of the next one")
+            return self._of_row(number * rest.at(y))
+        if isinstance(rest, terms.Floor) and number == 1:
+            self._note("whole_number", "the next value is rounded down to a whole number")
+            return self._peel(rest.args[0])
         body = rest.at(a) if isinstance(rest, terms.Binder) else rest
+        # Outside a clip, a factor is part of the value's weight in the target.
+        factor, outermost = terms.TRUE, value == self.visit.value
         if isinstance(rest, Sum):
-            self._note("mean", "the next value is the mean of Q, not its maximum")
-            self.weight = A * number if number == 1 else terms.TRUE
+            self._note("mean", "the next value is the mean of Q over the actions, not its maximum")
+            factor = 1 / A
         elif isinstance(rest, ArgMax):
             self._note("index", "the next value is the argmax, an action's index, not the maximum")
         elif isinstance(rest, Max) and body.could_extract_minus_sign():
             self._note("minimum", "the next value is the least Q, not the largest")
-            body, self.weight = -body, -number if number == 1 else terms.TRUE
-        elif isinstance(rest, terms.Floor):
-            self._note("whole_number", "the next value is cut to an integer")
-            return self._peel(rest.args[0])
+            body, factor = -body, -terms.TRUE
         elif not isinstance(rest, Max):
-            if rest.func not in self.step.variables:
-                raise OtherForm(f"the next value is {plain(value)}")
-            greedy = rest.func(*rest.args[:-1], a)
-            if not self.step.facts.prove(Equal(rest, Max.over(a, A, greedy))):
-                self._note("one_action", "the next value is that of one action, not of the best")
-            body = greedy
-        elif number == names.gamma and self.clip == INFINITY:
-            self.weight = 1 / number
-        elif number != 1:
-            raise OtherForm(f"the next value is {plain(value)}")
-        self._score(body)
-        return None
+            body = self._of_one_action(rest)
+        if outermost or (number == names.gamma * factor and self._clip == INFINITY):
+            self.unit = factor / number
+        elif number != factor:
+            raise OtherForm(f"its next value is {plain(self.visit.value)}")
+        if isinstance(rest, terms.Binder) and rest.size != A:
+            if rest.size.has(names.S) or not (seen := difference(rest.size, A)):
+                raise OtherForm(f"its next value is {plain(self.visit.value)}")
+            self._note(
+                "one_action", f"the next value ranges over {plain(rest.size)} actions, not A", onset=seen
+            )
+        return self._score(body)
+
+    def _of_one_action(self, entry: Term) -> Term:
+        """The entry of any action, in place of the one that the code chooses."""
+        if entry.func not in self.step.variables:
+            raise OtherForm(f"its next value is {plain(self.visit.value)}")
+        body = entry.func(*entry.args[:-1], a)
+        best = Max.over(a, A, body)
+        if not self.step.facts.prove(Equal(entry, best)):
+            # An action from another table may be the best one, by an invariant that was not found.
+            if terms.tables_in(entry.args[-1]) - {entry.func} or not seen_apart(
+                self.visit.facts, entry, best
+            ):
+                raise OtherForm(f"its next value is {plain(entry)}")
+            self._note(
+                "one_action",
+                f"the next value is that of the action {plain(entry.args[-1])}, not always of the best",
+            )
+        return body
 
     def _score(self, body: Term) -> None:
-        if (
-            isinstance(body, Least)
-            and len(rest := [part for part in body.args if not names.is_fixed(part, h)]) == 1
-        ):
-            self._bound(body, Least(*(part for part in body.args if part != rest[0])))
-            body = rest[0]
+        if isinstance(body, Least) and sum(not names.is_fixed(part, h) for part in body.args) == 1:
+            body = self._unbounded(body)
         entries = [entry for entry in terms.reads(body) if entry.func != VISITED]
         if (
             len({entry.args for entry in entries}) != 1
             or (keys := keys_of(self.step.variables[entries[0].func])) is None
             or entries[0].args[-1:] != (a,)
         ):
-            raise OtherForm(f"the next value is the largest {plain(body)}")
+            raise OtherForm(f"its next value is {plain(self.visit.value)}")
         self._place(entries[0].args, keys)
-        stage = {h: h - 1} if entries[0].args[0] == h + 1 else {}
-        self.score = body.xreplace({entry: sympy.Symbol(str(entry.func)) for entry in entries}).xreplace(
-            stage
-        )
-        self.score = self.score.xreplace(
-            {sympy.Symbol(str(entry.func)): entry.func(*keys) for entry in entries}
-        )
-
-
-def foreign_parts(step: Transition, term: Term) -> set[Term]:
-    """The largest parts of a term that read other entries than the one visited, and nothing of that one."""
-    own = {
-        own_entry(step, name)
-        for name, one in step.variables.items()
-        if keys_of(one) is not None and (a in (keys_of(one) or ()) or name in counts(step) or not one.index)
-    }
-    if not terms.reads(term) - own:
-        return set()
-    arithmetic = term.is_Add or term.is_Mul or term.is_Pow
-    if (
-        isinstance(term, terms.Binder)
-        or not (arithmetic or term.has(names.r, *own))
-        or not term.args
-        or term in terms.reads(term)
-    ):
-        return {term}
-    return set().union(*(foreign_parts(step, part) for part in term.args))
-
-
-def middle(step: Transition) -> Facts:
-    """What is known of a step that is not the last of its episode, nor of the run."""
-    return (
-        step.facts.given(*map(Not, (Equal(h + 1, names.H), step.terminated)))
-        if step.episodic
-        else step.facts.given(terms.Less(names.n + 1, names.T))
-    )
+        hidden = {entry: sympy.Symbol(str(entry.func)) for entry in entries}
+        own = {symbol: entry.func(*keys) for entry, symbol in hidden.items()}
+        self.score = body.xreplace(hidden).xreplace(self._as_own).xreplace(own)

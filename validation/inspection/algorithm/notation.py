@@ -1,6 +1,8 @@
 """Terms in the papers' notation, as plain text and as LaTeX."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -12,11 +14,18 @@ from ..logic import names, terms
 from ..logic.terms import Term
 
 _NAMES = {"y": "x'", "terminal": "terminal(x')"}
+# A formula with more symbols and operations than this is not written out.
+_LONGEST = 900
 
 
 def label(name: Any) -> str:
     """What the code calls a table."""
-    return re.sub(r"\W", "_", str(name).partition("#")[0], flags=re.ASCII).strip("_") or "table"
+    return re.sub(r"[^\w']", "_", str(name).partition("#")[0], flags=re.ASCII).strip("_") or "table"
+
+
+@lru_cache(maxsize=1 << 14)
+def _size(term: Term) -> int:
+    return 1 + sum(map(_size, term.args))
 
 
 class _Notation:
@@ -24,39 +33,62 @@ class _Notation:
 
     forms: dict[str, str]
 
+    def doprint(self, expr: Any) -> str:
+        return self._test(expr) if _size(expr) < _LONGEST else self.forms["long"]
+
     def _print(self, expr: Any, **options: Any) -> str:
         if not isinstance(expr, terms.Node | AppliedUndef):
             return super()._print(expr, **options)  # pyright: ignore[reportAttributeAccessIssue]
-        return f"({self._node(expr)})^{{{options['exp']}}}" if options.get("exp") else self._node(expr)
+        # A condition that is used as a number is in square brackets.
+        text = f"[{self._node(expr)}]" if isinstance(expr, terms.Condition) else self._node(expr)
+        return f"({text})^{{{options['exp']}}}" if options.get("exp") else text
 
-    def parenthesize(self, item: Any, level: int, *more: Any, **options: Any) -> str:
-        if isinstance(item, terms.Condition):
-            return f"[{self._print(item)}]"
-        return super().parenthesize(item, level, *more, **options)  # pyright: ignore[reportAttributeAccessIssue]
+    def _test(self, term: Term) -> str:
+        return self._node(term) if isinstance(term, terms.Condition) else self._print(term)
 
     def _form(self, key: str, *parts: Term) -> str:
         return self.forms[key].format(*(one if isinstance(one, str) else self._print(one) for one in parts))
 
+    def _listed(self, parts: Iterable[Term]) -> str:
+        return ", ".join(map(self._print, parts))
+
+    def _range(self, term: Term) -> str:
+        depth = int(term.args[0].name[1:])
+        variable = sympy.Symbol("a" + "'" * depth if term.size == names.A else f"j{depth}", integer=True)
+        over = variable if term.size == names.A else self._form("Less", variable, term.size)
+        if isinstance(term, terms.Looped):
+            own = {term.args[0]: variable}
+            starts, rounds = (
+                ", ".join(self._form("gets", part[0], part[column].xreplace(own)) for part in term.parts)
+                for column in (1, 2)
+            )
+            return self._form("Looped", term.entry, starts, over, rounds, self._test(term.stop.xreplace(own)))
+        body = term.at(variable)
+        if isinstance(term, terms.Nth):
+            return self._form("Nth", over, self._test(body), term.args[3])
+        is_whole = body.is_Atom or (
+            isinstance(body, terms.Node | AppliedUndef) and not isinstance(body, terms.Binder)
+        )
+        return self._form(type(term).__name__, over, body if is_whole else f"({self._print(body)})")
+
     def _node(self, term: Term) -> str:
         kind, parts = type(term).__name__, term.args
         if isinstance(term, terms.Binder):
-            variable = sympy.Symbol(
-                "a" + "'" * int(parts[0].name[1:]) if term.size == names.A else f"j{parts[0].name[1:]}",
-                integer=True,
-            )
-            over = variable if term.size == names.A else self._form("Less", variable, term.size)
-            return self._form(kind, over, term.at(variable), *parts[3:])
+            return self._range(term)
         if isinstance(term, terms.Not) and isinstance(parts[0], terms.Less | terms.Equal):
             return self._form(f"Not{type(parts[0]).__name__}", *parts[0].args)
+        if isinstance(term, terms.Not | terms.Ite):
+            return self._form(kind, self._test(parts[0]), *parts[1:])
         if isinstance(term, terms.And):
-            return self.forms[kind].join(map(self._print, parts))
+            return self.forms[kind].join(map(self._test, parts))
         if isinstance(term, terms.Extreme):
-            return self._form(kind, ", ".join(map(self._print, parts)))
-        if isinstance(term, terms.Node):
+            return self._form(kind, self._listed(parts))
+        if isinstance(term, terms.Place):
+            return "i" + "'" * int(parts[1])
+        if isinstance(term, terms.Node) and not isinstance(term, terms.Held):
             return self._form(kind, *parts)
-        return self._form(
-            "entry" if parts else "name", self._name(label(term.func)), ", ".join(map(self._print, parts))
-        )
+        name, index = (parts[0].name, parts[2:]) if isinstance(term, terms.Held) else (term.func, parts)
+        return self._form("entry" if index else "name", self._name(label(name)), self._listed(index))
 
     def _name(self, name: str) -> str:
         return name
@@ -81,7 +113,12 @@ class _Text(_Notation, StrPrinter):
         "Noise": "noise()",
         "Max": "max_{{{}}} {}",
         "ArgMax": "argmax_{{{}}} {}",
-        "Sum": "sum_{{{}}} ({})",
+        "Sum": "sum_{{{}}} {}",
+        "Unshuffled": "unshuffled({2})",
+        "BitAnd": "bitand({}, {})",
+        "Looped": "({} after the loop that starts with {}, and for {} sets {} until {})",
+        "gets": "{} <- {}",
+        "long": "a formula that is too long to show",
         "Nth": "{{{} : {}}}[{}]",
         "entry": "{}({})",
         "name": "{}",
@@ -99,7 +136,7 @@ class _Text(_Notation, StrPrinter):
     def _print_Mul(self, expr: Any) -> str:
         number, rest = expr.as_coeff_Mul()
         if number.is_Rational and number.q >= 10:
-            return f"{self._print(number)}*{self.parenthesize(rest, 50)}"
+            return f"{self._print(number)}*{self.parenthesize(rest, 49)}"
         return super()._print_Mul(expr)
 
 
@@ -122,7 +159,13 @@ class _Latex(_Notation, LatexPrinter):
         "Noise": r"\xi",
         "Max": r"\max_{{{}}} {}",
         "ArgMax": r"\arg\max_{{{}}} {}",
-        "Sum": r"\sum_{{{}}} ({})",
+        "Sum": r"\sum_{{{}}} {}",
+        "Unshuffled": r"\pi^{{-1}}({2})",
+        "BitAnd": r"\mathrm{{bitand}}({}, {})",
+        "Looped": r"({} \text{{ after the loop that starts with }} {} \text{{, and for }} {} "
+        r"\text{{ sets }} {} \text{{ until }} {})",
+        "gets": r"{} \gets {}",
+        "long": r"\text{a formula that is too long to show}",
         "Nth": r"\{{{} : {}\}}_{{{}}}",
         "entry": "{}({})",
         "name": "{}",
@@ -139,6 +182,8 @@ class _Latex(_Notation, LatexPrinter):
 def _with_steps(term: Term) -> Term:
     """With T for H K."""
     term = sympy.sympify(term)
+    if _size(term) >= _LONGEST or not term.has(names.K):
+        return term
     return min(term, term.xreplace({names.K: names.T / names.H}), key=sympy.count_ops)
 
 

@@ -1,18 +1,22 @@
 """An agent's code, read: its step, how it acts, and its normal form if it has one."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from ....sim.hosting import PythonAgent
 from ..departures import Departure
 from ..execution.play import OUT_OF_STEP, transition_of
 from ..logic.solver import OutOfEffort, effort
+from ..logic.terms import tables_in
 from ..logic.transition import Transition, Unreadable
 from .actions import ActionRule, action_rule
+from .arithmetic import arithmetic_faults
 from .form import Algorithm, OtherForm
 from .invariants import count_facts, without_derived
 from .machine_numbers import narrow_types
 from .tables import tidied
-from .update import Update
+from .units import in_reward_units
+from .update import normal_form
 
 # Questions to the solver in one stage of a reading. The agents in the tests need a few hundred.
 _MOST_QUESTIONS = 6000
@@ -20,10 +24,11 @@ _MOST_QUESTIONS = 6000
 
 @dataclass(frozen=True)
 class Reading:
-    """`written` is the step with the code's own tables, and `step` has formulas for those that follow from
-    others.
+    """`written` is the step with the code's own tables. `step` has formulas for those that follow from
+    others, and is in the units of the rewards.
 
-    Without an `algorithm`, `other_form` says why. `doubts` are places where the code may raise.
+    Without an `algorithm`, `other_form` says why. `machine` has the ways in which its number types give out,
+    and `doubts` the places where the code may raise or go wrong.
     """
 
     written: Transition
@@ -31,41 +36,48 @@ class Reading:
     action: ActionRule
     algorithm: Algorithm | None
     other_form: str | None
-    narrow: tuple[Departure, ...]
+    machine: tuple[Departure, ...]
     doubts: tuple[str, ...]
+
+    def without_form(self, reason: str) -> "Reading":
+        """The reading without its normal form. The reason gets the line that writes the table acted on."""
+        acted = tables_in(self.step.action if self.action.score is None else self.action.score)
+        lines = (one.line for name, one in self.step.variables.items() if name in acted and one.index)
+        line = next(filter(None, lines), self.step.action_line)
+        return replace(self, algorithm=None, other_form=reason + f" ({line})" * bool(line))
 
 
 def read(agent: PythonAgent) -> Reading:
     """Raises Unreadable if the code cannot be followed."""
     try:
         with effort(_MOST_QUESTIONS):
-            written = tidied(transition_of(agent.load(), agent.setting == "episodic", agent.owns_loop))
+            raw = transition_of(agent.load(), agent.setting == "episodic", agent.owns_loop)
+            written = tidied(raw)
         with effort(_MOST_QUESTIONS):
             facts = count_facts(written, *(one.claim for one in written.obligations))
             unproved = [one for one in written.obligations if not facts.prove(one.claim)]
-            for one in (one for one in unproved if one.fatal):
-                raise Unreadable(one.failure, one.line)
-            step = without_derived(written)
-            action = action_rule(step)
     except OutOfEffort:
         raise Unreadable(
             f"the code from {agent.first_line()} on has too many cases to be read", None
         ) from None
+    for one in (one for one in unproved if one.fatal):
+        raise Unreadable(one.failure, one.line)
+    step, meaning, action = written, None, ActionRule(None, None)
+    with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
+        step, meaning = in_reward_units(without_derived(written))
+        action = action_rule(step)
+    limit = agent.terms.widest(agent.claims)
+    faults, suspicions = arithmetic_faults(raw, written, limit)
+    doubts = (*dict.fromkeys(f"{one.failure} ({one.line})" for one in unproved), *suspicions)
+    reading = Reading(written, step, action, None, None, (*narrow_types(written, limit), *faults), doubts)
     try:
         with effort(_MOST_QUESTIONS):
-            algorithm, other_form = Update(step, action).read(), None
+            found = normal_form(step, action)
     except (OtherForm, OutOfEffort) as reason:
-        algorithm, other_form = None, str(reason) or "its update has too many cases"
-    if algorithm and any(one.failure == OUT_OF_STEP for one in unproved):
+        return reading.without_form(str(reason) or "its update has too many cases")
+    if any(one.failure == OUT_OF_STEP for one in unproved):
         # Rounds after a termination are not read. They may rightly learn the terminal state's value.
-        algorithm.quirks = [one for one in algorithm.quirks if one.id != "next_value.terminal"]
-    doubts = tuple(dict.fromkeys(f"{one.failure} ({one.line})" for one in unproved))
-    return Reading(
-        written,
-        step,
-        action,
-        algorithm,
-        other_form,
-        tuple(narrow_types(written, agent.terms.widest(agent.claims))),
-        doubts,
-    )
+        found.quirks = [one for one in found.quirks if one.id != "next_value.terminal"]
+    if meaning is not None and found.meaning is not None:
+        return reading.without_form("it adds a bonus to a table in other units")
+    return replace(reading, algorithm=replace(found, meaning=found.meaning if meaning is None else meaning))

@@ -13,16 +13,15 @@ from ....symbolic.errors import FormulaError
 from ....symbolic.formula import Formula
 from ....symbolic.writing import written
 from ..logic import names, terms
-from ..logic.evaluation import first_difference
 from ..logic.facts import canonical, is_zero
 from ..logic.names import H, iota, t
 from ..logic.terms import Term
 from .bonus import match, ratio, with_iota
+from .examples import difference
 from .form import Algorithm
 from .notation import plain
 
 _SYMBOLS = {one.name: one for one in (*names.SIZES, names.h, t, iota, names.variance)}
-PAPER_RATE = (H + 1) / (H + t)
 
 
 def adjustable(rule: Rule) -> dict[str, float]:
@@ -185,7 +184,7 @@ def _keys(found: Algorithm, horizon: Term | None) -> dict[str, Any]:
 
 def rule_of(found: Algorithm) -> Rule:
     """Raises NoFormula if no variant file can state the algorithm."""
-    horizon = effective_horizon(found)
+    found, horizon = replace(found, clip=found.bound), effective_horizon(found)
     keys = _keys(found, horizon)
     for bonus in _bonuses(found, horizon):
         try:
@@ -194,7 +193,7 @@ def rule_of(found: Algorithm) -> Rule:
             raise NoFormula(str(error)) from None
         again = algorithm_of(rule)
         if all(
-            first_difference(getattr(found, key), getattr(again, key)) is None
+            difference(getattr(found, key), getattr(again, key)) is None
             for key in ("initial", "rate", "width", "clip")
         ):
             usual = builtin_rule(bonus.like or ("ucb-hoeffding" if found.episodic else "ucb-discounted"))

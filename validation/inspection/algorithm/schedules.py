@@ -41,7 +41,7 @@ def _step_rule(first: Term, following: Term) -> dict[str, Any]:
         and first.is_integer
         and (way or following.is_integer)
     ):
-        raise OtherForm("its schedule has no formula")
+        raise OtherForm("no formula was found for its schedule")
     return {"first": first, "next": inner, "rounding": way or "down"}
 
 
@@ -50,7 +50,7 @@ def _schedule(facts: Facts, due: Term, entries: Entries, known: dict[Term, Term]
     way, inner = _rounding(due)
     state = [entry for entry in entries if inner.has(entry)]
     if len(state) != 1:
-        raise OtherForm("its schedule has no formula")
+        raise OtherForm("no formula was found for its schedule")
     (entry,), (start, new) = state, entries[state[0]]
     if due == entry:
         return _step_rule(start, new.xreplace(known).xreplace({entry: t}))
@@ -59,7 +59,7 @@ def _schedule(facts: Facts, due: Term, entries: Entries, known: dict[Term, Term]
     ratio = sympy.powsimp(inner.xreplace({entry: new}) / inner, force=True)
     if way and names.is_fixed(ratio):
         return {"first": inner.xreplace({entry: start}), "next": t * ratio, "rounding": way, "carry": True}
-    raise OtherForm("its schedule has no formula")
+    raise OtherForm("no formula was found for its schedule")
 
 
 def _due(facts: Facts, test: Term, count: Term) -> Term | None:
@@ -113,11 +113,11 @@ def stages(
         or estimate.has(t)
         or any(new.has(t) for entry, (_, new) in steady.items() if due.has(entry))
     ):
-        raise OtherForm("Q changes only now and then, and not when stages of known lengths end")
+        raise OtherForm("Q changes only now and then, and no stages were found in that")
     schedule = _schedule(facts, due, steady, known)
     growth = at_most(t, schedule["next"])
     if not (facts.prove(at_most(1, schedule["first"])) and facts.prove(growth)):
-        raise OtherForm("its stages may not grow")
+        raise OtherForm("its stages are not shown to grow")
     linear = {entry: gain for entry, gain in sums.items() if gain in (names.r, value, names.r + value)}
     estimate = estimate.xreplace({due: t}).xreplace(known)
     # Each sum must enter together with this visit's own term, or the last visit would weigh differently.
@@ -130,7 +130,7 @@ def stages(
         else estimate
     )
     if sympy.expand_mul(estimate).has(names.r, value):
-        raise OtherForm("the last visit of a stage is not weighted like the others")
+        raise OtherForm("the last visit of a stage is not shown to be weighted like the others")
     return schedule, sympy.expand_mul(estimate).xreplace(
         {totals[entry]: t * gain for entry, gain in linear.items()}
     )
@@ -141,7 +141,7 @@ def triggers(facts: Facts, test: Term, entries: Entries) -> dict[str, Any]:
     ended, gains = _at_event(facts, test, entries)
     steady = {entry: ended[entry] for entry, gain in gains.items() if gain == 0}
     if (due := _due(facts, test, t)) not in steady:
-        raise OtherForm("the table that it acts on is a copy, and not one that is renewed at known counts")
+        raise OtherForm("it acts on a copy of Q, and no formula was found for when that is renewed")
     start, new = steady[due]
     if isinstance(new, Ite):
         return _dense_then_geometric(facts, due, steady)
@@ -152,7 +152,7 @@ def triggers(facts: Facts, test: Term, entries: Entries) -> dict[str, Any]:
         else [following]
     )
     if not facts.prove(Less(t, following)):
-        raise OtherForm("its triggers may not grow")
+        raise OtherForm("its triggers are not shown to grow")
     return _step_rule(start, terms.Greatest(*parts))
 
 
@@ -184,4 +184,4 @@ def _dense_then_geometric(facts: Facts, due: Term, entries: Entries) -> dict[str
                     "carry": True,
                     "every_until": logarithm.args[0],
                 }
-    raise OtherForm("its triggers have no formula")
+    raise OtherForm("no formula was found for its triggers")

@@ -36,13 +36,13 @@ from ..logic.transition import Transition, Unreadable, Variable
 
 # The index of an entry that need not be the one visited.
 OTHER = {own: sympy.Symbol(f"{own}*", integer=True, nonnegative=True) for own in (h, x, a)}
-_OWN = {other: own for own, other in OTHER.items()}
+OWN = {other: own for own, other in OTHER.items()}
 IN_RANGE = And(*(Less(other, size) for other, size in zip(OTHER.values(), (H, S, A), strict=True)))
 
 
 def keys_of(variable: Variable) -> tuple[Term, ...] | None:
     """Those of h, x and a by which the table is indexed. None if it is indexed in another way."""
-    return tuple(_OWN[one] for one in variable.index) if set(variable.index) <= _OWN.keys() else None
+    return tuple(OWN[one] for one in variable.index) if set(variable.index) <= OWN.keys() else None
 
 
 def own_entry(step: Transition, name: Any) -> Term:
@@ -51,12 +51,12 @@ def own_entry(step: Transition, name: Any) -> Term:
 
 def own_value(step: Transition, name: Any) -> Term:
     """What the step makes of the entry that it visits."""
-    return step.facts.simplify(step.variables[name].after.xreplace(_OWN))
+    return step.facts.simplify(step.variables[name].after.xreplace(OWN))
 
 
 def elsewhere(step: Transition, variable: Variable) -> Facts:
     """What is known of an entry other than the one visited. One of a terminal state is never used again."""
-    visited = And(*(Equal(other, _OWN[other]) for other in variable.index))
+    visited = And(*(Equal(other, OWN[other]) for other in variable.index))
     return step.facts.given(IN_RANGE, Not(visited), Not(And(step.terminated, Equal(OTHER[x], y))))
 
 

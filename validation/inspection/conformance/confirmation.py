@@ -6,16 +6,20 @@ from contextlib import suppress
 from itertools import product
 
 import numpy as np
+import sympy
 
 from ....sim.agents.rule import Rule
 from ....sim.errors import AgentError
 from ....sim.hosting import PythonAgent
+from ..algorithm.notation import plain
+from ..algorithm.pseudocode import is_plain
 from ..algorithm.reading import Reading
 from ..algorithm.rules import algorithm_of
+from ..algorithm.tables import OWN
 from ..departures import Departure
 from ..logic import names, terms
 from ..logic.transition import Transition, Unreadable
-from ..recording.recorder import Recording, record
+from ..recording.recorder import Floats, Recording, record
 from ..recording.scenarios import CONFIRMING, Scenario
 from .replay import Follower, replayed
 
@@ -81,7 +85,7 @@ def _mismatch(reading: Reading, run: Recording) -> str | None:
             if values and 0 <= chosen < len(values)
             else math.nan
         )
-        slack = max(tolerance, 1e-3 * (reading.action.tolerance != 0))
+        slack = max(tolerance, 1e-3 * reading.action.is_tolerant)
         if not math.isnan(wanted) and not math.isclose(
             values[run.a[row]], wanted, rel_tol=slack, abs_tol=slack
         ):
@@ -92,22 +96,22 @@ def _mismatch(reading: Reading, run: Recording) -> str | None:
 def confirm(
     agent: PythonAgent, reading: Reading, rule: Rule | None, runs: dict[Scenario, Recording]
 ) -> Sequence[Departure]:
-    """Raises Unreadable unless the runs agree with the reading and its rule.
+    """Raises Unreadable unless the runs agree with the step, and with the normal form that is to be shown.
 
-    Returns what is wrong with the table shown.
+    Returns what is wrong with the table that the agent shows.
     """
-    departures = []
+    departures, found = [], algorithm_of(rule) if rule else reading.algorithm if is_plain(reading) else None
     for scenario, run in runs.items():
         if (scenario.lowered and _heeds_range(reading.step)) or any(
-            not one.sizes or one.sizes.get("visits", math.inf) < scenario.steps for one in reading.narrow
+            one.onset.sizes.get("visits", math.inf if one.onset.sizes else 0) < scenario.steps
+            for one in reading.machine
         ):
             continue
         problem = _mismatch(reading, run)
-        if rule and not problem:
-            problem, shown = _beside_rule(reading, rule, run)
-            departures += [
-                Departure("table.shown", "the table that it shows is not the one that it acts on", "perhaps")
-            ] * (not shown)
+        if found and not problem:
+            due = rule.form.due_counts(rule.sizes(run.task), len(run)) if rule else ()
+            problem, shown = _beside_form(reading, replayed(found, run, due), run)
+            departures += [] if shown else [_of_shown(reading)]
         if problem:
             raise Unreadable(
                 f"the reading of the code from {agent.first_line()} on disagrees with a real run "
@@ -117,14 +121,26 @@ def confirm(
     return departures
 
 
-def _beside_rule(reading: Reading, rule: Rule, run: Recording) -> tuple[str | None, bool]:
-    """What is wrong with the rule as an account of the run, and whether the table shown is the rule's."""
-    due = rule.form.due_counts(rule.sizes(run.task), len(run))
-    expected, tolerance = replayed(algorithm_of(rule), run, due), _tolerance(reading.step)
-    slack = max(tolerance, 1e-3 * (reading.action.tolerance != 0))
+def _of_shown(reading: Reading) -> Departure:
+    """The table shown, which a run has found to differ from Q."""
+    shown, score = sympy.sympify(reading.step.shown or 0).xreplace(OWN), reading.action.score
+    id = "table.shown"
+    if not terms.reads(shown):
+        id = "table.frozen"
+    elif isinstance(shown, terms.Least) and score in shown.args:
+        id = "clip.shown"
+    return Departure(
+        id, f"the table that it shows is {plain(shown)}, and it acts on {plain(score)}", "perhaps"
+    )
+
+
+def _beside_form(reading: Reading, expected: list[Floats], run: Recording) -> tuple[str | None, bool]:
+    """What is wrong with the normal form's tables as an account of the run, and whether one is shown."""
+    tolerance = _tolerance(reading.step)
+    slack = max(tolerance, 1e-3 * reading.action.is_tolerant)
     rows = [tables[run.episode, run.h, run.x] for tables in expected]
     if not any(np.allclose(one[np.arange(len(run)), run.a], one.max(axis=1), slack, slack) for one in rows):
-        return "its actions are not greedy in the table of the rule that was read", True
+        return "its actions are not greedy in the table of the formulas that were read", True
     live = np.arange(run.task.states) != run.terminal
     shown = not len(run.tables) or any(
         np.allclose(run.tables[:-1, :, live], tables[:-1, :, live], tolerance, 100 * tolerance)
@@ -133,6 +149,6 @@ def _beside_rule(reading: Reading, rule: Rule, run: Recording) -> tuple[str | No
     return (
         None
         if shown or reading.step.shown is not None
-        else "its table is not that of the rule that was read",
+        else "its table is not that of the formulas that were read",
         shown,
     )

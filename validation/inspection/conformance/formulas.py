@@ -1,6 +1,7 @@
 """The departures of one algorithm from a rule, by comparing their formulas for all sizes and visits.
 
-Equality is proved. A difference is named only once the two formulas are seen to have different values.
+Equality is proved. A difference is named only once the two formulas are seen to have different values, and
+is given a cause only if the formula is proved to be the rule's with that change.
 """
 
 from collections.abc import Mapping
@@ -10,47 +11,32 @@ from typing import Any
 import sympy
 
 from ....sim.agents.rule import Rule
-from ..algorithm.bonus import CLOCKS, Match, decay, match, with_iota
-from ..algorithm.form import Algorithm
+from ..algorithm import description
+from ..algorithm.blend import constant_part
+from ..algorithm.bonus import Match, decay, match, with_iota
+from ..algorithm.examples import difference, onset, shortfall
+from ..algorithm.form import WIDER_COUNTS, Algorithm
 from ..algorithm.notation import plain
 from ..algorithm.rules import adjustable, algorithm_of, effective_horizon, horizon_of, term_of
-from ..algorithm.update import OTHER_COUNTS
-from ..departures import Departure, Matters
+from ..departures import AT_ONCE, Departure, Matters, Onset
 from ..logic import names, terms
-from ..logic.evaluation import first_difference, least_sizes, point_with, value_at
+from ..logic.evaluation import point_with, value_at
 from ..logic.facts import Facts
-from ..logic.names import H, h, iota, k, n, t
-from ..logic.terms import Greatest, Ite, Less, Term
+from ..logic.names import H, a, h, iota, k, n, t, x
+from ..logic.terms import TRUE, Greatest, Ite, Less, Term
 
-_LOW = "t is one too low, as when the count is read before it is raised"
-# What may stand for t, each with the id and the words of that departure.
-_COUNTS = (
-    (t + 1, "one_high", "t is one too high, as when counts start at 1"),
-    (t - 1, "one_low", _LOW),
-    (Greatest(t - 1, 1), "one_low", _LOW),
-    (2 * t, "doubled", "t is doubled, as when each visit is counted twice"),
-    (k + 1, "episodes", "t is the number of the episode, not of the visit"),
-    (n + 1, "steps", "t is the number of steps so far, not of visits"),
-    *OTHER_COUNTS.values(),
-)
-_FORMS = {
-    "order": ("next_value.backward", "the updates run {}, not {}"),
-    "minimum": ("next_value.never_rises", "the running minimum is that of {}, not of {}"),
-    "stages": ("update.delayed", "the stages are {}, not {}"),
-    "triggers": ("update.delayed", "the triggers of its lazy policy are {}, not {}"),
+# What may stand for t in a formula, each with the id of that departure and what it is.
+_COUNTS = {
+    t + 1: ("one_high", "t + 1, which is one too high,"),
+    t - 1: ("one_low", "t - 1, which is one too low,"),
+    Greatest(t - 1, 1): ("one_low", "max(1, t - 1), which is one too low after the first visit,"),
+    2 * t: ("doubled", "2 t"),
+    k + 1: ("episodes", "the number of the episode"),
+    n + 1: ("steps", "the number of steps so far"),
 }
-
-
-def steps_left(episodic: bool) -> Term:
-    """The most that can still be earned, which is the least optimistic value."""
-    return H - h if episodic else 1 / (1 - names.gamma)
-
-
-def shortfall(value: Term, episodic: bool) -> dict[str, int] | None:
-    """The least sizes at which a value is not optimistic."""
-    return least_sizes(
-        lambda point: value_at(value, point) < value_at(steps_left(episodic), point) * (1 - 1e-12), value
-    )
+_POOLED = {h: "stages", x: "states", a: "actions"}
+# Two bonuses that differ only in their constants keep their ratio within this factor.
+_SPREAD = 1e7
 
 
 def early(term: Term) -> Term:
@@ -72,253 +58,315 @@ def early(term: Term) -> Term:
 
 @dataclass
 class Comparison:
-    """`constants` are the values that the rule's own would need to give the agent's bonus."""
+    """`constants` are the values that the rule's own would need to give the agent's bonus.
+
+    `logs` are the agent's log factors, if they are not the rule's.
+    """
 
     own: Algorithm
     rule: Rule
     departures: list[Departure] = field(default_factory=list)
     holes: list[str] = field(default_factory=list)
     constants: dict[str, float] = field(default_factory=dict)
+    logs: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.like = algorithm_of(self.rule)
-        bounds = (Less(h, H), terms.at_most(t, names.K)) if self.own.episodic else ()
-        self.facts = Facts().given(*bounds)
+        own, self.like = self.own, algorithm_of(self.rule)
+        self.facts = Facts().given(*(Less(h, H), terms.at_most(t, names.K)) if own.episodic else ())
         self.horizon = horizon_of(self.rule)
+        # The parts of the update that have something else in place of t.
+        self._miscounted: dict[Term, list[str]] = {}
         self._initial()
-        if bool(self.own.stages) == bool(self.like.stages):
-            self._rate()
-            self._bonus()
+        if bool(own.stages) == bool(self.like.stages) and not self._count_is_lost():
+            if "rate" not in own.unstated:
+                self._rate()
+            if "width" not in own.unstated:
+                self._bonus()
+        self.departures[:0] = [self._of_count(*item) for item in self._miscounted.items()]
         self._clip()
         self._form()
 
-    def _note(
-        self, id: str, words: str, matters: Matters = "yes", sizes: Mapping[str, int] | None = None
-    ) -> None:
-        line = self.own.lines.get(id.partition(".")[0]) or self.own.lines.get("blend")
-        self.departures.append(Departure(id, words, matters, line, sizes or {}))
+    def _note(self, id: str, words: str, matters: Matters = "yes", onset: Onset = AT_ONCE) -> None:
+        self.departures.append(self.own.departure(id, words, matters, onset=onset))
 
     def _same(self, one: Term, other: Term) -> bool:
-        return first_difference(one, other) is None and self.facts.same(one, other)
+        one, other = sympy.sympify(one), sympy.sympify(other)
+        points = (point_with({"visits": visits, "horizon": 3}) for visits in (1, 5))
+        if any(abs(value_at(one - other, point)) > 1e-6 for point in points):
+            return False
+        return self.facts.same(one, other)
 
-    def _difference(self, part: str, one: Term, other: Term) -> dict[str, int] | None:
-        """The sizes at which the two differ. None if they are equal, or if that is left open."""
-        sizes = first_difference(one, other)
-        if sizes is None and not self.facts.same(one, other):
+    def _difference(self, part: str, one: Term, other: Term) -> Onset | None:
+        """Where the two differ. None if they are equal, or if that is left open."""
+        if self._same(one, other):
+            return None
+        if (seen := difference(one, other)) is None:
             self.holes.append(f"{part} is {plain(one)}, which is not shown to be {plain(other)}")
-        return sizes
+        return seen
 
     def _initial(self) -> None:
         own, like = self.own.initial, self.like.initial
-        if (sizes := self._difference("the initial value", own, like)) is None:
+        if not self._difference("the initial value", own, like):
             return
         words = f"Q starts at {plain(own)}, not at {plain(like)}"
-        if (low := shortfall(own, self.own.episodic)) is not None:
-            self._note("initial.low", words, sizes=low)
+        if low := shortfall(own, self.own.episodic):
+            self._note("initial.low", words + ", which is too low" * bool(low.condition), onset=low)
         elif self._same(own, H - h):
             self._note("initial.steps_left", "Q starts at H - h, the steps that remain", "no")
         else:
-            self._note("initial.other", words, "perhaps", sizes)
+            self._note("initial.other", words, "perhaps")
 
     def _clip(self) -> None:
-        own, like, episodic = self.own.clip, self.like.clip, self.own.episodic
-        if own is None or (own == self.own.initial and (self.own.minimum != "none" or not episodic)):
+        found, own, like = self.own, self.own.bound, self.like.clip
+        if own is None or (own == found.initial and (found.minimum != "none" or not found.episodic)):
             return
         if own == terms.INFINITY:
-            if not any(one.id == "clip.from_below" for one in self.own.quirks):
+            if found.lacks_clip:
                 self._note("clip.missing", f"V is not clipped: the min with {plain(like)} is missing")
-        elif (sizes := self._difference("the clip", own, like)) is not None:
-            words = f"V is clipped at {plain(own)}, not {plain(like)}"
-            if (low := shortfall(Ite(Less(0, h), own, H) if episodic else own, episodic)) is not None:
-                self._note("clip.low", words, sizes=low)
+        elif self._difference("the clip", own, like):
+            how = f"{description.clipped(found)} at" if own == found.clip else "V never exceeds"
+            words = f"{how} {plain(own)}, where the rule has {plain(like)}"
+            if low := shortfall(Ite(Less(0, h), own, H) if found.episodic else own, found.episodic):
+                self._note("clip.low", words + ", and that is too low" * bool(low.condition), onset=low)
             elif self._same(own, H - h) or self._same(own, H - h + 1):
-                self._note(
-                    "clip.steps_left",
-                    f"V is clipped at {plain(own)}, which covers the steps that remain",
-                    "no",
-                )
+                self._note("clip.steps_left", f"{how} {plain(own)}, which covers the steps that remain", "no")
             else:
-                self._note("clip.other", words, "perhaps", sizes)
+                self._note("clip.other", words, "perhaps")
 
     def _form(self) -> None:
-        for key, (id, words) in _FORMS.items():
-            own, like = getattr(self.own, key), getattr(self.like, key)
-            if not same_form(own, like):
-                self._note(
-                    "clip.never_rises" if own == "Q" else id, words.format(_told(own), _told(like)), "perhaps"
-                )
+        own, like = self.own, self.like
 
-    def _counted(self, id: str, words: str) -> None:
-        self._note(f"count.{id}", words)
+        def note(id: str, words: str, line: str) -> None:
+            self.departures.append(
+                own.departure(id, f"unlike in the rule, {words}", "perhaps", own.line(line))
+            )
+
+        if own.order != like.order:
+            note("next_value.backward", description.ORDERS[own.order], "blend")
+        if own.minimum == "Q" != like.minimum:
+            note("clip.never_rises", "Q never rises" if own.stages else description.MINIMA["Q"], "view")
+        elif own.minimum != like.minimum and not own.has("clip.never_rises"):
+            only = ", but Q can" * (own.minimum == "V" and like.minimum == "Q")
+            note("next_value.never_rises", description.MINIMA[own.minimum] + only, "next_value")
+        for key, words in (
+            ("stages", description.stages_in_words),
+            ("triggers", description.triggers_in_words),
+        ):
+            ours, theirs = getattr(own, key), getattr(like, key)
+            if same_form(ours, theirs):
+                continue
+            if not (ours and theirs) or _schedules_differ(ours, theirs):
+                note("update.delayed", words(own), "view" if key == "triggers" else "blend")
+            else:
+                self.holes.append(f"its {key} are not shown to be those of the rule")
+
+    def _of_count(self, count: Term, parts: list[str]) -> Departure:
+        line = self.own.line("rate" if parts[0] == "the rate" else "bonus")
+        if count in WIDER_COUNTS:
+            keys = (h, x, a) if self.own.episodic else (x, a)
+            pooled = [_POOLED[key] for key in keys if key not in WIDER_COUNTS[count]]
+            id, what = f"all_{pooled[0]}", f"a count that pools all {' and '.join(pooled)}"
+            line = self.own.lines.get(count.name)
+        else:
+            id, what = _COUNTS[count]
+        verb = "have" if len(parts) > 1 else "has"
+        words = f"{' and '.join(parts)} {verb} {what} in place of t, the number of the entry's visits"
+        return Departure(f"count.{id}", words, "yes", line)
+
+    def _with_t(self, part: str, formula: Term) -> Term:
+        """The formula with t for each count of more than the entry's visits, which is noted."""
+        for count in (one for one in WIDER_COUNTS if formula.has(one)):
+            self._miscounted.setdefault(count, []).append(part)
+            formula = formula.xreplace({count: t})
+        return formula
+
+    def _count_is_lost(self) -> bool:
+        own, like = self.own, self.like
+        if own.unstated or own.width.has(t) or own.width == 0 or not like.rate.has(t):
+            return False
+        if not self._same(own.rate, like.rate.xreplace({t: TRUE})):
+            return False
+        found = self._match(with_iota(own.width)[0], TRUE)
+        if found and found.is_constant:
+            self._note("count.lost", "at every visit, the rate and the bonus are those of a first visit")
+        return bool(found and found.is_constant)
 
     def _rate(self) -> None:
-        own = self.own.rate
-        for symbol, id, words in OTHER_COUNTS.values():
-            if own.has(symbol):
-                own = own.xreplace({symbol: t})
-                self._counted(id, words)
-        if own.has(k, n) and not own.has(t):
-            own = own.xreplace({k: t - 1, n: t - 1})
-            self._counted(*_COUNTS[4 if self.own.rate.has(k) else 5][1:])
-        like = self.like.rate
+        own, like = self._with_t("the rate", self.own.rate), self.like.rate
         if self._same(own, like):
-            return
-        for count, id, words in _COUNTS[:4]:
-            for shifted in (like.xreplace({t: count}), 1 - like.xreplace({t: count})):
-                if like.has(t) and self._same(own, shifted):
-                    self._counted(id, words)
-                    own = like if shifted == like.xreplace({t: count}) else 1 - like
-        if own != like:
-            self._other_rate(own, like)
+            return None
+        for count in _COUNTS if like.has(t) else ():
+            shifted = like.xreplace({t: count})
+            for meant, swapped in ((shifted, False), (1 - shifted, True)):
+                if self._same(own, meant):
+                    self._miscounted.setdefault(count, []).append("the rate")
+                    return self._other_rate(1 - like, like) if swapped else None
+        return self._other_rate(own, like)
 
     def _other_rate(self, own: Term, like: Term) -> None:
-        if (sizes := self._difference("the rate", own, like)) is None:
-            return
-        words, horizon = f"the rate is {plain(own)}, not {plain(like)}", effective_horizon(self.own)
+        words, horizon = f"the rate is {plain(self.own.rate)}, not {plain(like)}", effective_horizon(self.own)
+        if own.has(k, n) and like.has(t) and not own.has(t):
+            return self._note("rate.other", words)
+        if not (seen := self._difference("the rate", own, like)):
+            return None
+        floors = [part for part in own.args if names.is_fixed(part)] if isinstance(own, Greatest) else []
         if self._same(own, 1 - like):
-            self._note(
-                "rate.swapped", "alpha and 1 - alpha are swapped: the old value gets the weight of the target"
-            )
-        elif isinstance(own, Greatest) and any(not part.has(t) for part in own.args):
-            floor = Greatest(*(part for part in own.args if not part.has(t)))
-            self._note(
-                "rate.floor", f"the rate never falls below {plain(floor)}, which takes effect", sizes=sizes
-            )
-        elif sizes and self._same(early(own), like):
-            self._note("rate.late", words, sizes=sizes)
+            words = "alpha and 1 - alpha are swapped: the old value gets the weight of the target"
+            self._note("rate.swapped", words)
+        elif floors:
+            self._note("rate.floor", words + ", and these differ" * bool(seen.condition), onset=seen)
+        elif seen.sizes and self._same(early(own), like):
+            self._note("rate.late", words + ", and these differ", onset=seen)
         elif horizon is not None and self.horizon:
+            words = f"the H of the rate is {plain(horizon)}, not {plain(self.horizon[H])}"
             self.horizon = {H: horizon}
-            self._note(
-                "rate.horizon",
-                f"the H of the rate is {plain(horizon)}, not {plain(horizon_of(self.rule)[H])}",
-                "perhaps",
-            )
+            self._note("rate.horizon", words, "perhaps")
         elif own.has(terms.Floor):
-            self._note("rate.rounded", f"the rate is rounded, as by // in place of /: it is {plain(own)}")
+            self._note("rate.rounded", words)
         else:
             tail = [value_at(t * own, point_with({"visits": 10**power, "horizon": 50})) for power in (12, 15)]
             may_do = (
-                self._same(own.xreplace({t: terms.TRUE}), 1)
-                and tail[0] >= 25
-                and abs(tail[1] / tail[0] - 1) < 1e-3
+                self._same(own.xreplace({t: TRUE}), 1) and tail[0] >= 25 and abs(tail[1] / tail[0] - 1) < 1e-3
             )
-            self._note(
-                "rate.stage" if own.has(h) else "rate.other", words, "perhaps" if may_do else "yes", sizes
-            )
+            self._note("rate.stage" if own.has(h) else "rate.other", words, "perhaps" if may_do else "yes")
+        return None
+
+    def _shape_of_rule(self, free: Any = ()) -> Term:
+        """The rule's bonus, with iota for its log factor and symbols for the constants that are `free`."""
+        return with_iota(term_of(self.rule, self.rule.width, free))[0].xreplace(self.horizon)
 
     def _match(self, bare: Term, count: Term = t) -> Match | None:
         constants = adjustable(self.rule)
-        like = with_iota(term_of(self.rule, self.rule.width, constants))[0].xreplace(self.horizon)
-        return match(bare, like.xreplace({t: count}), constants)
+        return match(bare, self._shape_of_rule(constants).xreplace({t: count}), constants)
+
+    @property
+    def _both_bonuses(self) -> str:
+        own, text = self.own, self.rule.width.text
+        if own.outside and self.like.outside:
+            return f"beta is {plain(own.width)}, where the rule has {text}"
+        return f"{description.bonus_in_words(own)}, where the rule has {'beta = ' * self.like.outside}{text}"
 
     def _bonus(self) -> None:
-        width = self.own.width
-        if width == 0 or self.like.width == 0:
-            if self._difference("the bonus", width, self.like.width) is not None:
-                self._note(
-                    "bonus.missing" if width == 0 else "bonus.form",
-                    "there is no bonus" if width == 0 else f"the bonus is {plain(width)}, not 0",
-                )
+        own, like, width = self.own, self.like, self.own.width
+        if width == 0 or like.width == 0:
+            if self._difference("the bonus", width, like.width):
+                words = description.bonus_in_words(own) + ", and the rule has none" * (width != 0)
+                self._note("bonus.missing" if width == 0 else "bonus.form", words)
             return
+        fixed, rest = constant_part(width)
+        if fixed != 0 and rest != 0 and constant_part(like.width)[0] == 0 and not own.outside:
+            self._note("reward.shifted", f"the fixed amount {plain(fixed)} is added to every target")
+            width = rest
         bare, logs = with_iota(width)
-        for count, id, words in (
-            one for one in _COUNTS[4:] if not bare.has(t) and bare.has(*one[0].free_symbols)
+        bare = self._with_t("the bonus", bare)
+        if value_at(bare, point_with({"visits": 3})) < 0 and not onset(
+            lambda at: value_at(bare, at) > 0, bare
         ):
-            bare = bare.xreplace({count.free_symbols.pop(): t + count.free_symbols.pop() - count})
-            self._counted(id, f"in the bonus, {words}")
-        if value_at(bare, point_with({"visits": 3})) < 0:
-            self._note("bonus.negative", "the bonus is negative: it is subtracted, not added")
-            bare = -bare
-        if self.own.outside and not self.like.outside:
-            self._note("bonus.outside", "the bonus is added outside the average", "perhaps")
-        elif self.like.outside and not self.own.outside:
-            found = self._match(bare)
             self._note(
-                "bonus.beta_as_bonus" if found else "bonus.form",
-                "beta is averaged in as the bonus, where (C.3) derives the bonus from it"
-                if found
-                else f"the bonus is {plain(width)}, and is averaged in",
-                "yes" if found else "perhaps",
+                "bonus.negative", f"the bonus is subtracted, not added: {plain(own.bonus)} is negative"
             )
+            bare = -bare
+        if own.outside and not like.outside:
+            words = f"the bonus stands outside the average: {description.bonus_in_words(own)}"
+            self._note("bonus.outside", words, "perhaps")
+        elif like.outside and not own.outside:
+            if (found := self._match(bare)) and found.is_constant:
+                words = "a multiple of beta is averaged in as the bonus, which the rule derives by (C.3)"
+                self._note("bonus.beta_as_bonus", words)
+            elif width.has(t - 1):
+                self.holes.append(
+                    f"its bonus is not shown to follow from beta = {plain(like.width)} by (C.3)"
+                )
+            else:
+                self._note("bonus.form", self._both_bonuses, "perhaps")
             return
         self._shape(bare)
         self._logs(logs)
 
     def _logs(self, logs: list[Term]) -> None:
+        wanted = with_iota(self.like.width)[1]
+        self.logs = [plain(log) for log in logs if not any(self._same(log, other) for other in wanted)]
         for log in logs:
+            words = f"the log factor is {plain(log)}"
             first, later = (value_at(log, point_with({"visits": visits})) for visits in (1, 999))
-            if first <= 0 and value_at(self.own.width, point_with({})) == 0:
-                self._note(
-                    "bonus.missing", f"the first visit gets no bonus, since the log factor is {plain(log)}"
-                )
-            elif (
-                later < first
-                or not self.facts.given(Less(k, names.K)).prove(
-                    terms.And(*(terms.at_most(0, one.args[0]) for one in log.atoms(sympy.log)))
-                )
-                or log.atoms(terms.Node) - log.atoms(Greatest)
+            arguments = terms.And(*(terms.at_most(0, one.args[0]) for one in log.atoms(sympy.log)))
+            if self.own.width.xreplace({t: TRUE}) == 0:
+                self._note("bonus.missing", f"the first visit gets no bonus, since {words}")
+            elif self.own.width.xreplace({t: TRUE, k: terms.FALSE, n: terms.FALSE}) == 0:
+                self._note("bonus.missing", f"the first step gets no bonus, since {words}")
+            elif later < first:
+                self._note("bonus.form", f"{words}, which falls as the visits grow", "perhaps")
+            elif (spent := onset(lambda at, log=log: not value_at(log, at) > 0, log)) and spent.sizes:
+                self._note("bonus.form", f"{words}, which is not positive", "perhaps", spent)
+            elif log.atoms(terms.Node) - log.atoms(Greatest) or not self.facts.given(Less(k, names.K)).prove(
+                arguments
             ):
-                self._note(
-                    "bonus.form", f"the log factor is {plain(log)}, which does not keep growing", "perhaps"
-                )
+                self.holes.append(f"{words}, which is not shown to keep growing ({self.own.line('bonus')})")
+
+    def _is_multiple(self, bare: Term, count: Term) -> bool:
+        """Whether the bonus is the rule's, with other constants and with that count for t."""
+        if count != t and not bare.has(*count.free_symbols):
+            return False
+        found = self._match(bare, count)
+        if found and not bare.has(iota) and not found.is_constant:
+            found = Match([(term, factor.xreplace({iota: TRUE})) for term, factor in found.factors])
+            if found.is_constant:
+                self._note("bonus.log", "the bonus has no log factor that grows with the task", "no")
+        if found and found.is_constant and count == t:
+            self.constants = found.constants(adjustable(self.rule)) or {"scale": float(found.factors[0][1])}
+        return bool(found and found.is_constant)
 
     def _shape(self, bare: Term) -> None:
-        found, constants = self._match(bare), adjustable(self.rule)
-        if found is None:
-            for count, id, words in _COUNTS[:4]:
-                if (found := self._match(bare, count)) and found.is_constant:
-                    self._counted(id, f"in the bonus, {words}")
-                    break
-            else:
-                found = None
-        if (
-            found
-            and not bare.has(iota)
-            and (
-                with_log := Match(
-                    [(term, factor.xreplace({iota: terms.TRUE})) for term, factor in found.factors]
-                )
-            ).is_constant
-            and not found.is_constant
-        ):
-            self._note("bonus.log", "the bonus has no log factor", "no")
-            found = with_log
-        stated = f"the bonus is {plain(self.own.width)}, not {self.rule.width.text}"
-        if found and found.is_constant:
-            self.constants = found.constants(constants) or {"scale": float(found.factors[0][1])}
-        elif found:
-            wrong = next(
-                factor for _, factor in found.factors if not (factor.is_number and factor.is_positive)
-            )
-            sizes = first_difference(wrong, sympy.Float(value_at(wrong, point_with({}))))
-            late = wrong.has(terms.Condition) and sizes
-            if sizes is None and not wrong.has(iota, names.p, names.gap):
-                self.holes.append(
-                    f"the bonus is {plain(wrong)} times the rule's, which is not shown to be constant"
-                )
-                return
-            self._note(
-                "bonus.form" if wrong.has(iota, h) and not late else "bonus.size",
-                f"the bonus has a wrong power of a size: it is {plain(wrong)} times the rule's"
-                if not wrong.has(iota, h, terms.Condition)
-                else stated,
-                "perhaps" if wrong.has(iota, h) else "yes",
-                sizes if late else None,
-            )
-        elif (first := self._match(early(bare))) and first.is_constant:
-            if (sizes := self._difference("the bonus", bare, early(bare))) is not None:
-                self._note("bonus.late", stated, sizes=sizes)
-        elif bare.has(*CLOCKS[1:]):
-            self._note("bonus.time", f"the bonus depends on the steps so far: it is {plain(self.own.width)}")
+        if self._is_multiple(bare, t):
+            return None
+        if found := self._match(bare):
+            return self._other_size(found)
+        if count := next((one for one in _COUNTS if self._is_multiple(bare, one)), None):
+            return self._miscounted.setdefault(count, []).append("the bonus")
+        stated, like = self._both_bonuses, self._shape_of_rule()
+        if early(bare) != bare and (first := self._match(early(bare))) and first.is_constant:
+            if seen := self._difference("the bonus", self.own.width, early(self.own.width)):
+                self._note("bonus.late", f"{stated}, and it leaves that form", onset=seen)
+        elif bare.has(k, n):
+            self._note("bonus.time", f"{stated}: it depends on the steps so far")
         elif (power := decay(bare)) != (wanted := decay(self.like.width)):
-            fall = f"falls like t^{power:g}, not like" if power == power else "does not fall like"
-            self._note("bonus.decay", f"the bonus {fall} t^{wanted:g}: it is {plain(self.own.width)}")
-        else:
+            fall = f"falls like t^{power:g}, not like" if power < 0 else "does not fall like"
+            self._note("bonus.decay", f"{stated}: it {fall} t^{wanted:g}")
+        elif self._is_out_of_proportion(bare, like):
             self._note("bonus.form", stated, "perhaps")
+        else:
+            self.holes.append(f"{stated}, and they are not shown to differ only in their constants")
+        return None
+
+    def _is_out_of_proportion(self, bare: Term, like: Term) -> bool:
+        """Whether the ratio of two bonuses is seen to vary by more than other constants could explain."""
+        ratio = bare / like
+        if bare.has(names.variance) != like.has(names.variance):
+            return True
+        base = value_at(ratio, point_with({"visits": 3}))
+        spread = _SPREAD if like.is_Add or like.has(terms.Least) else 1 + 1e-9
+        return bool(onset(lambda at: not base / spread <= value_at(ratio, at) <= base * spread, ratio))
+
+    def _other_size(self, found: Match) -> None:
+        """Each term falls as the rule's does, but some term has another factor."""
+        wrong = next(factor for _, factor in found.factors if not (factor.is_number and factor.is_positive))
+        seen = difference(wrong, sympy.Float(value_at(wrong, point_with({}))))
+        if not seen and not wrong.has(iota, names.p, names.gap) and not wrong.is_negative:
+            self.holes.append(f"{self._both_bonuses}, and their ratio is not shown to be constant")
+            return
+        words, extra = self._both_bonuses, wrong.as_independent(*wrong.free_symbols, as_Add=False)[1]
+        if seen and wrong.has(terms.Condition):
+            self._note("bonus.size", words + ", and their ratio changes" * bool(seen.condition), onset=seen)
+        elif wrong.has(iota, h):
+            self._note("bonus.form", words, "perhaps")
+        else:
+            if len(found.factors) == 1:
+                words += f": apart from constants and log factors, it is {plain(extra)} times as large"
+            self._note("bonus.size", words, "perhaps" if self.facts.prove(terms.at_most(1, extra)) else "yes")
 
 
 def same_form(one: Any, other: Any) -> bool:
-    """Whether two orders, minima or schedules are the same."""
+    """Whether two orders, minima or schedules are proved to be the same."""
     if not (isinstance(one, Mapping) and isinstance(other, Mapping)):
         return one == other
     return one.keys() == other.keys() and all(
@@ -327,7 +375,16 @@ def same_form(one: Any, other: Any) -> bool:
     )
 
 
-def _told(form: Any) -> str:
-    if isinstance(form, Mapping):
-        return f"{plain(form['first'])} and then {plain(form['next'])} after t, rounded {form['rounding']}"
-    return "nothing" if form == "none" else form or "absent"
+def _schedules_differ(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether they are seen to differ in their first two counts, or in where next values come from."""
+
+    def counts(schedule: Mapping[str, Any]) -> tuple[Term, Term]:
+        sign, first = 1 if schedule["rounding"] == "down" else -1, schedule["first"]
+        first_count = sign * terms.Floor(sign * first)
+        second = schedule["next"].xreplace({t: first if schedule.get("carry") else first_count})
+        return first_count, sign * terms.Floor(sign * second)
+
+    if one.get("values") != other.get("values"):
+        return True
+    dense = "every_until" in one or "every_until" in other
+    return not dense and any(map(difference, counts(one), counts(other)))

@@ -1,5 +1,6 @@
 """What an agent's code, as it was read, does that breaks a guarantee at some size."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -9,17 +10,20 @@ from ....sim.claims import GUARANTEES
 from ....sim.hosting import PythonAgent
 from ...core.hazard import Hazard
 from ..algorithm.bonus import decay
-from ..algorithm.form import Algorithm
+from ..algorithm.description import bonus_in_words
+from ..algorithm.examples import difference, onset
+from ..algorithm.form import WIDER_COUNTS, Algorithm
 from ..algorithm.notation import plain
 from ..algorithm.reading import Reading
-from ..algorithm.update import OTHER_COUNTS
-from ..departures import Departure
-from ..logic.evaluation import Point, first_difference, least_sizes, value_at
+from ..departures import AT_ONCE, Departure, Onset
+from ..logic.evaluation import Point, least_sizes, value_at
 from ..logic.names import h, k, n, r, t
 from ..logic.terms import Least, Less, Term, reads
 from ..logic.transition import Transition
 from .formulas import early
 
+# A departure, and the claims that it threatens.
+_Threat = tuple[Departure, frozenset[str]]
 _REGRET = frozenset({"regret.sqrt", "regret.log"})
 _TOO_LOW = _REGRET | {"optimism.frequency"}
 _TOO_HIGH = _REGRET | {"optimism.convergence"}
@@ -36,6 +40,7 @@ _THREATS = {
     "clip.low": _TOO_LOW,
     "clip.from_below": _TOO_HIGH,
     "clip.on_q": frozenset({"optimism.frequency"}),
+    "clip.on_target": frozenset({"optimism.frequency"}),
     "clip.never_rises": _TOO_LOW,
     "blend": _WRONG_LIMIT,
     "bonus.negative": _TOO_LOW,
@@ -44,6 +49,7 @@ _THREATS = {
     "rate.swapped": _WRONG_LIMIT,
     "table": _WRONG_LIMIT,
     "update.skipped": _WRONG_LIMIT,
+    "update.precision": _WRONG_LIMIT,
     "action": _REGRET,
 }
 _HARMLESS = {
@@ -52,7 +58,7 @@ _HARMLESS = {
     "count.doubled",
     "next_value.stale",
     "next_value.not_minimum",
-    "table.shown",
+    "reward.shifted",
 }
 
 
@@ -61,92 +67,82 @@ def _next_visit(point: Point) -> Point:
     return point | {clock: max(point[clock], least) for clock, least in ((t, 2), (k, 1), (n, 2))}
 
 
-def _of_formulas(found: Algorithm) -> Iterator[tuple[Departure, frozenset[str]]]:
-    """A rate must fall like 1/t and a bonus like 1/sqrt(t), whatever the rule."""
-    counts, lines = {symbol: t for symbol, *_ in OTHER_COUNTS.values()}, found.lines
-    rate, width = found.rate.xreplace(counts), found.width.xreplace(counts)
-    if (power := decay(rate)) != -1:
-        sizes = first_difference(rate, early(rate)) or {}
-        claims = _WRONG_LIMIT if not power < 0 or power < -1 else frozenset({"regret.sqrt"})
-        words = f"the rate is {plain(rate)}, which does not fall like 1/t"
-        yield (
-            Departure(
-                "rate.floor" if power == 0 else "rate.late",
-                words,
-                line=lines.get("rate") or lines.get("blend"),
-                sizes=sizes,
-            ),
-            claims,
-        )
-    power, line = decay(width), lines.get("bonus") or lines.get("blend")
-    if not power >= -0.5:
+def _of_rate(found: Algorithm) -> Iterator[_Threat]:
+    """A rate must fall like 1/t, whatever the rule."""
+    rate = found.rate.xreplace(dict.fromkeys(WIDER_COUNTS, t))
+    if "rate" not in found.unstated and (power := decay(rate)) != -1:
+        late = difference(rate, early(rate)) or AT_ONCE
+        words = f"the rate is {plain(found.rate)}, which does not fall like 1/t"
+        id = "rate.floor" if power == 0 else "rate.late" if late.sizes else "rate.other"
+        claims = frozenset({"regret.sqrt"}) if -1 < power < 0 else _WRONG_LIMIT
+        yield found.departure(id, words, onset=late), claims
+
+
+def _of_bonus(found: Algorithm) -> Iterator[_Threat]:
+    """A bonus must be positive and fall like 1/sqrt(t), whatever the rule."""
+    if "width" in found.unstated:
+        return
+    bonus, words = found.bonus.xreplace(dict.fromkeys(WIDER_COUNTS, t)), bonus_in_words(found)
+    if bonus == 0:
+        yield found.departure("bonus.missing", words), _TOO_LOW
+    elif not (power := decay(bonus)) >= -0.5:
         # The mean of t rewards in [0, 1] is off by about 1/(2 sqrt t).
-        sizes = least_sizes(lambda point: value_at(width, point) < 0.5 * point[t] ** -0.5, width) or {}
-        yield (
-            Departure(
-                "bonus.decay" if power == power else "bonus.missing",
-                f"the bonus is {plain(width)}, which falls below the noise of 1/sqrt(t)",
-                line=line,
-                sizes=sizes,
-            ),
-            _TOO_LOW,
-        )
+        low = onset(lambda point: value_at(bonus, point) < 0.5 * point[t] ** -0.5, bonus, t)
+        words += ", which falls below the noise of a mean, 1/(2 sqrt(t))" + "," * bool(low and low.condition)
+        id = "bonus.decay" if power == power else "bonus.missing"
+        yield found.departure(id, words, onset=low or AT_ONCE), _TOO_LOW
     elif power > -0.5:
-        sizes = first_difference(width, early(width)) or {}
-        yield (
-            Departure(
-                "bonus.decay",
-                f"the bonus is {plain(width)}, which falls more slowly than 1/sqrt(t)",
-                line=line,
-                sizes=sizes,
-            ),
-            _TOO_HIGH if power >= 0 else frozenset({"regret.sqrt"}),
+        late = difference(bonus, early(bonus)) or AT_ONCE
+        slow = found.departure(
+            "bonus.decay", f"{words}, which does not fall as fast as 1/sqrt(t)", onset=late
         )
-    elif (sizes := least_sizes(lambda point: not value_at(width, _next_visit(point)) > 0, width)) is not None:
-        yield (
-            Departure(
-                "bonus.late",
-                f"the bonus is {plain(width)}, which is not always positive",
-                line=line,
-                sizes=sizes,
-            ),
-            _TOO_LOW,
-        )
+        yield slow, _TOO_HIGH if power >= 0 else frozenset({"regret.sqrt"})
+    elif spent := onset(lambda point: not value_at(bonus, _next_visit(point)) > 0, bonus):
+        words += ", which is not positive" if spent.condition else ", which is not always positive"
+        yield found.departure("bonus.late", words, onset=spent), _TOO_LOW
 
 
 def _outgrown(node: Term) -> tuple[str, int] | None:
     """What a minimum or a comparison does with a fixed number, and the horizon from which that matters."""
     number = next((part for part in node.args if part.is_Rational), 0)
     if isinstance(node, Least) and number >= 1 and any(part.has(r) and reads(part) for part in node.args):
-        return f"a target or its error is cut off at {plain(number)}", int(number) + 2
+        return f"a term with the reward in it is cut off at {plain(number)}, which values can exceed", int(
+            number
+        ) + 2
     if isinstance(node, Less) and number > 2 and node.free_symbols == {h} and not reads(node):
         first = value_at(node, {h: 0})
         if sizes := least_sizes(lambda point: value_at(node, point) != first, node):
-            return f"the update depends on whether {plain(node)}, which changes", sizes["horizon"] + 1
+            return f"the update depends on whether {plain(node)}, which differs between the stages", sizes[
+                "horizon"
+            ] + 1
     return None
 
 
-def _of_constants(step: Transition) -> Iterator[tuple[Departure, frozenset[str]]]:
+def _of_constants(step: Transition) -> Iterator[_Threat]:
     """The fixed numbers in an update that a longer horizon outgrows."""
     for variable in (step.variables[name] for name in step.needed_by(step.action)):
         for node in sorted(variable.after.atoms(Least, Less), key=sympy.default_sort_key):
             if found := _outgrown(node):
                 line = step.origins.get(node, variable.line)
-                yield Departure("update.constant", found[0], "yes", line, {"horizon": found[1]}), _WRONG_LIMIT
+                horizon = "H" if step.episodic else "1/(1 - gamma)"
+                long = Onset({"horizon": found[1]}, f"{horizon} >= {found[1]:,}")
+                yield Departure("update.constant", found[0], "yes", line, long), _WRONG_LIMIT
 
 
 def hazards(agent: PythonAgent, reading: Reading, departures: Iterable[Departure]) -> tuple[Hazard, ...]:
     """`departures` are those from the paper's rule. What the agent's limits exclude is left out."""
     found, action = reading.algorithm, reading.action
     # The rest of the update may well be sound for an agent that explores in another way than by its table.
-    by_optimism = found is not None and (
-        action.greediness in ("greedy", "eventually") or action.departure is not None
+    by_optimism = (
+        found is not None
+        and not found.has("action.bonus")
+        and (action.greediness in ("greedy", "eventually") or action.departure is not None)
     )
-    threats = list(_of_formulas(found)) if found and by_optimism else []
+    threats = [*_of_rate(found), *_of_bonus(found)] if found and by_optimism else []
     if found is None and action.greediness == "greedy":
         threats += _of_constants(reading.step)
     for one in departures:
-        direct = one in reading.narrow or (one == action.departure and action.greediness != "eventually")
+        direct = one in reading.machine or (one == action.departure and action.greediness != "eventually")
         if (
             one.matters == "yes"
             and one.id not in _HARMLESS
@@ -156,12 +152,13 @@ def hazards(agent: PythonAgent, reading: Reading, departures: Iterable[Departure
     kept: dict[str, Hazard] = {}
     for one, claims in threats:
         within = frozenset(claim for claim in claims & GUARANTEES if one.is_within(agent.terms.limit(claim)))
-        words = str(replace(one, line=None))
+        # A sentence that begins with a formula keeps the case of its symbols.
+        words = re.sub(
+            r"^(?!alpha )(a|[a-z]{2,})(?= )", lambda word: word[0].capitalize(), str(replace(one, line=None))
+        )
         if within:
             kept.setdefault(
                 one.id,
-                Hazard(
-                    one.id, f"{words[0].upper()}{words[1:]}.", one.line and str(one.line), within, **one.sizes
-                ),
+                Hazard(one.id, f"{words}.", one.line and str(one.line), within, **one.onset.sizes),
             )
     return tuple(kept.values())

@@ -40,7 +40,7 @@ def wrong_start(scenario: Scenario, run: Recording, rule: Rule) -> Seen | None:
     low = bool(np.any(table < left * (1 - 1e-6)))
     departure = Departure(
         "initial.low" if low else "initial.other",
-        f"Q does not start at {rule.initial.text}",
+        f"the table shown does not start at {rule.initial.text}",
         "yes" if low else "perhaps",
     )
     return departure, Witness(scenario, 0, h, x, a, float(expected[h, x, a]), float(table[h, x, a]))
@@ -119,13 +119,19 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
     # An agent that learns at the terminal state may treat it as any other, as the papers do.
     if run.terminal is not None and np.ptp(run.tables[:, :, run.terminal], axis=0).any():
         goes_on.append(np.ones_like(run.ended))
+    # A state that was never visited may be worth any of the clips.
+    fresh = np.all(
+        run.tables[run.episode, stage, run.next_state] == run.tables[0, stage, run.next_state], axis=1
+    )
+    values = [np.minimum(clip, best) for clip in clips]
+    values += [np.where(fresh, clip, value) for clip in clips[:2] for value in values]
     rows = []
-    for clip, live in product(clips, goes_on):
-        value = np.minimum(clip, best) * (live & (run.h + 1 != task.horizon)) * (task.gamma or 1)
+    for worth, live in product(values, goes_on):
+        value = worth * (live & (run.h + 1 != task.horizon)) * (task.gamma or 1)
         plain = (1 - rate) * run.before + rate * (run.reward + value)
-        rows.append((_first_misfit(features, (run.found - plain) / rate / unit, noise / unit), plain))
-    if any(row is None for row, _ in rows):
-        return None
+        if (row := _first_misfit(features, (run.found - plain) / rate / unit, noise / unit)) is None:
+            return None
+        rows.append((row, plain))
     row, plain = max(rows, key=lambda pair: pair[0])
     scale = (run.found[0] - plain[0]) / rate[0] / unit[0]
     # The fit can absorb a few wrong entries, and then give way at one that has the first update's constant.
@@ -138,7 +144,7 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
     witness = Witness(scenario, *at_step(run, row), float(plain[row] + bonus), float(run.found[row]))
     return Departure(
         "update.unexplained",
-        "an entry is not the rule's, whatever the constant and the log factor of its bonus",
+        "an entry is not the rule's, with any constant and any usual log factor in its bonus",
     ), witness
 
 
@@ -173,7 +179,7 @@ def expected_of(
     of_bonus = [one for one in departures if one.matters != "no" and one.part in parts]
     if constants and not of_bonus:
         width = own.width
-    elif of_bonus and all(one.sizes for one in of_bonus) and early(own.width) != own.width:
+    elif of_bonus and all(one.onset.sizes for one in of_bonus) and early(own.width) != own.width:
         width = early(own.width)
     elif [one.id for one in of_bonus] == ["bonus.decay"] and (
         scale := (own.width / like.width).subs(names.t, 1)
@@ -181,4 +187,6 @@ def expected_of(
         width = like.width * scale
     else:
         width = like.width * exact(constants.get("scale", 1))
-    return replace(like, width=width, **{part: getattr(own, part) for part in accepted})
+    return replace(
+        like, width=width, **{part: own.bound if part == "clip" else own.initial for part in accepted}
+    )

@@ -93,7 +93,8 @@ class Learner:
         self.latest = np.zeros((len(stages), run.task.states, run.task.actions))
         self.latest += np.array([value_at(found.initial, point) for point in stages])[:, None, None]
         self.least, self._copy = self.latest.copy(), self.latest.copy()
-        self._clips = [value_at(found.clip, point) for point in stages]
+        bound = found.bound
+        self._clips = [value_at(bound, point) for point in stages]
         self._values = np.minimum(self.latest.max(axis=2), np.array(self._clips)[:, None])
         # For each entry: its visits, those of the stage, the sums of targets, next values and squares, and
         # beta.

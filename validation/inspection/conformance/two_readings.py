@@ -5,21 +5,26 @@ from itertools import permutations
 
 import sympy
 
+from ..algorithm.examples import difference
 from ..algorithm.notation import plain
 from ..algorithm.reading import Reading
 from ..departures import Departure
 from ..logic import names, terms
-from ..logic.evaluation import first_difference
 from .formulas import same_form
 
 _MOST_PAIRINGS = 200
 # A constant in a condition, beyond this or below its inverse, may take effect only after the runs have ended.
 _LATE = 1000
-_PARTS = {"initial": "initial", "rate": "rate", "width": "bonus", "clip": "clip"}
+_PARTS = {
+    "initial": ("initial", "initial value"),
+    "rate": ("rate", "rate"),
+    "bonus": ("bonus", "bonus"),
+    "bound": ("clip", "upper limit on V"),
+}
 
 
 def _is_clean(reading: Reading) -> bool:
-    return not reading.doubts and all(one.matters == "no" for one in reading.narrow)
+    return not reading.doubts and all(one.matters == "no" for one in reading.machine)
 
 
 def are_same(own: Reading, other: Reading) -> bool:
@@ -31,7 +36,7 @@ def are_same(own: Reading, other: Reading) -> bool:
     if greedy and one and two and one.is_exact and two.is_exact:
         forms = all(
             same_form(getattr(one, key), getattr(two, key))
-            for key in ("outside", "minimum", "order", "stages", "triggers")
+            for key in ("outside", "minimum", "order", "stages", "triggers", "on_minimum")
         )
         return forms and all(own.step.facts.same(getattr(one, key), getattr(two, key)) for key in _PARTS)
     return _same_steps(own, other, greedy)
@@ -73,32 +78,28 @@ def differences(own: Reading, other: Reading) -> Iterator[Departure]:
     one, two = own.algorithm, other.algorithm
     theirs = {
         item.id
-        for item in (*other.narrow, *(two.quirks if two else ()), *filter(None, [other.action.departure]))
+        for item in (*other.machine, *(two.quirks if two else ()), *filter(None, [other.action.departure]))
     }
     ours = (
-        *own.narrow,
+        *own.machine,
         *(one.quirks if one and two else ()),
         *filter(None, [own.action.departure if other.action.greediness == "greedy" else None]),
     )
     yield from (item for item in ours if item.id not in theirs and item.matters != "no")
-    for key, part in (
-        _PARTS.items()
-        if one and two and (one.outside, bool(one.stages)) == (two.outside, bool(two.stages))
-        else ()
+    if not (one and two) or one.unstated or two.unstated:
+        return
+    if (one.outside, bool(one.stages)) != (two.outside, bool(two.stages)) or one.has("bonus.") != two.has(
+        "bonus."
     ):
+        return
+    for key, (part, name) in _PARTS.items():
         first, second = getattr(one, key), getattr(two, key)
-        if (
-            first is not None
-            and second is not None
-            and one
-            and (sizes := first_difference(first, second)) is not None
-        ):
-            yield Departure(
-                f"{part}.differs",
-                f"its {part} is {plain(first)}, and the reference's is {plain(second)}",
-                "perhaps",
-                one.lines.get(part),
-                sizes,
+        if first is None or second is None or names.is_random(first - second):
+            continue
+        if seen := difference(first, second):
+            words = f"its {name} is {plain(first)}, and the reference's is {plain(second)}"
+            yield one.departure(
+                f"{part}.differs", words + ", which differs" * bool(seen.condition), "perhaps", onset=seen
             )
 
 
@@ -125,5 +126,5 @@ def late_conditions(own: Reading, other: Reading | None) -> list[str]:
     return [
         f"the runs may not have reached {plain(node)}, which the reference is not seen to have."
         for number, node in late(own).items()
-        if number not in shared and own.action.tolerance == 0
+        if number not in shared and not own.action.is_tolerant
     ]

@@ -1,0 +1,109 @@
+"""How the table that the agent acts on, and the one that its next values come from, follow from Q."""
+
+import sympy
+
+from ..logic import names, terms
+from ..logic.names import h, t
+from ..logic.terms import Equal, Least, Term
+from . import schedules
+from .form import OtherForm
+from .next_value import NextValue
+from .notation import plain
+from .visit import Visit
+
+
+def _unrelated(score: Term) -> OtherForm:
+    return OtherForm(f"it maximises {plain(score)}, which is not shown to be the average of its targets")
+
+
+def _view(visit: Visit, score: Term) -> str:
+    """Whether a quantity is the estimate, its running minimum, or a copy that is made now and then."""
+    if score == visit.estimate:
+        return "latest"
+    if visit.is_minimum(score):
+        return "least"
+    if (
+        score in visit.entries
+        and visit.copy_test(score) is not None
+        and visit.facts.same(visit.entries[score][0], visit.found.initial)
+    ):
+        return "copy"
+    raise _unrelated(score)
+
+
+def _with_bonus_on_top(visit: Visit, score: Term) -> None:
+    """The estimate is a plain average, and the bonus of the latest visit is added wherever it is used."""
+    found, facts = visit.found, visit.facts
+    after = {entry: value.xreplace({t: t + 1}) for entry, value in visit.counted.items()}
+    extra: Term = sympy.expand_mul(facts.simplify(score.xreplace(after)) - visit.estimate)
+    start = facts.simplify(
+        terms.define(score, {name: one.start_at for name, one in visit.step.variables.items()})
+    )
+    if (
+        not names.is_fixed(extra, t, h)
+        or start.has(sympy.zoo, sympy.nan)
+        or found.width != 0
+        or found.stages
+        or found.has("clip.", "blend.")
+        or not facts.given(Equal(t, 1)).same(found.rate, 1)
+    ):
+        raise _unrelated(score)
+    found.width, found.outside, found.initial, found.meaning = 2 * extra, True, start, score
+
+
+def _acted_on(visit: Visit, value: Term | None) -> tuple[Term, Term | None]:
+    """The entries on which the choice of an action and the next value rest."""
+    found, score, estimate, line = visit.found, visit.score, visit.estimate, visit.step.action_line
+    rest = [part for part in score.args if not names.is_fixed(part, h)] if isinstance(score, Least) else []
+    if len(rest) == 1 and rest[0] in visit.entries:
+        found.note("action.clipped", f"the agent acts on {plain(score)}, not on Q itself", "perhaps", line)
+        return rest[0], value
+    if not (score.has(*visit.counted) and score.has(estimate)):
+        return score, value
+    if value == score:
+        _with_bonus_on_top(visit, score)
+        return estimate, estimate
+    if (
+        terms.reads(score) - visit.counted.keys() != {estimate}
+        or not score.is_Add
+        or estimate not in score.args
+    ):
+        raise _unrelated(score)
+    words = f"the agent acts on {plain(score)}, and only {plain(estimate)} is learnt and bootstrapped from"
+    found.note("action.bonus", words, "perhaps", line)
+    return estimate, value
+
+
+def read_views(visit: Visit, next_value: NextValue, ties_are_fixed: bool) -> None:
+    found = visit.found
+    score, value = _acted_on(visit, next_value.score)
+    acted = _view(visit, score)
+    read = acted if value is None else _view(visit, value)
+    for entry in (one for one in (score, value) if one is not None and one != visit.estimate):
+        found.lines.setdefault("view", visit.step.variables[entry.func].line)
+    if "copy" in (acted, read):
+        if acted != "copy" or read == "least" or not found.episodic:
+            raise OtherForm("it uses a copy of Q that is made now and then")
+        rest = {entry: pair for entry, pair in visit.entries.items() if entry not in (visit.estimate, score)}
+        found.triggers = schedules.triggers(visit.facts, visit.copy_test(score), rest) | {"values": read}
+        found.holes += ["it acts on a copy of Q, and its ties are not shown to be fixed"] * (
+            not ties_are_fixed
+        )
+    if not found.episodic:
+        found.on_minimum = acted == "least"
+        if read != "least" and value is not None and not found.has("blend.minimum"):
+            source = "the least that max Q has been" if next_value.never_rises else "Q itself"
+            found.note(
+                "next_value.not_minimum",
+                f"the next value comes from {source}, not from Q's running minimum Q-hat",
+            )
+    elif acted == "least":
+        found.minimum = "Q"
+        if read != "least":
+            found.note(
+                "next_value.other",
+                "it acts on the running minimum of Q, but takes next values from Q itself",
+                "perhaps",
+            )
+    elif (read == "least" or next_value.never_rises) and found.minimum == "none":
+        found.minimum = "V"

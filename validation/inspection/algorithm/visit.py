@@ -1,0 +1,260 @@
+"""What one visit does to the entries that it visits, and which of those is Q."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from ..departures import AT_ONCE
+from ..logic import names, terms
+from ..logic.evaluation import value_at
+from ..logic.facts import Facts
+from ..logic.names import A, H, S, a, h, r, t, x
+from ..logic.terms import And, Equal, Ite, Least, Not, Term
+from ..logic.transition import Line, Transition
+from . import schedules
+from .examples import onset, seen_apart
+from .form import VALUE, Algorithm, OtherForm, count_by
+from .invariants import counts
+from .notation import label, plain
+from .tables import OTHER, OWN, elsewhere, is_local, keys_of, own_entry, own_value
+
+
+def source(name: Any) -> str:
+    """The variable of the code that a table comes from, whatever was made of it since."""
+    return re.sub(r"(#\d+).*", r"\1", str(name))
+
+
+def split_guard(new: Term, old: Term) -> tuple[Term, Term]:
+    """The condition under which an entry is written, and the value that it then gets."""
+    if not isinstance(new, Ite) or old not in new.args[1:]:
+        return terms.TRUE, new
+    return (new.args[0], new.args[1]) if new.args[2] == old else (Not(new.args[0]), new.args[2])
+
+
+def _while_learning(step: Transition) -> tuple[Transition, Term | None]:
+    """The step while it changes its tables at all, and the condition for that if no table decides it."""
+    tests = {
+        split_guard(own_value(step, name), own_entry(step, name))[0]
+        for name, one in step.variables.items()
+        if keys_of(one)
+    }
+    if len(tests) != 1 or terms.TRUE in tests or any(entry.args for entry in terms.reads(*tests)):
+        return step, None
+    return replace(step.mapped(step.facts.given(*tests).simplify), action=step.action), tests.pop()
+
+
+def middle(step: Transition) -> Facts:
+    """What is known of a step that is not the last of its episode, nor of the run."""
+    return (
+        step.facts.given(*map(Not, (Equal(h + 1, H), step.terminated)))
+        if step.episodic
+        else step.facts.given(terms.Less(names.n + 1, names.T))
+    )
+
+
+def foreign_parts(step: Transition, term: Term) -> set[Term]:
+    """The largest parts of a term that read other entries than the one visited, and nothing of that one."""
+    counted = counts(step)
+    own = {
+        own_entry(step, name)
+        for name, one in step.variables.items()
+        if keys_of(one) is not None and (a in (keys_of(one) or ()) or name in counted or not one.index)
+    }
+
+    def parts(node: Term) -> set[Term]:
+        if not terms.reads(node) - own:
+            return set()
+        arithmetic = node.is_Add or node.is_Mul or node.is_Pow
+        if (
+            isinstance(node, terms.Binder)
+            or not (arithmetic or node.has(r, *own))
+            or node in terms.reads(node)
+        ):
+            return {node}
+        return set().union(*map(parts, node.args))
+
+    return parts(term)
+
+
+class Visit:
+    """A step in the middle of an episode. What does not fit the normal form is noted in `found`.
+
+    `counted` has each count's entry in terms of t. `entries` has every other visited entry, with its start
+    and its new value, in which VALUE stands for the term `value`. Of these, `estimate` averages the targets.
+    """
+
+    def __init__(self, step: Transition, score: Term) -> None:
+        step, learning = _while_learning(step)
+        self.step, self.score, self.facts = step, score, middle(step)
+        self.keys = (h, x, a) if step.episodic else (x, a)
+        self.found = Algorithm(step.episodic, order="backward" if step.deferred == "backward" else "forward")
+        needed = step.needed_by(step.action)
+        for name in needed:
+            if keys_of(step.variables[name]) is None:
+                raise OtherForm(f"its table {label(name)} is not shown to be indexed by the step's h, x or a")
+            if step.variables[name].present in needed:
+                raise OtherForm(f"the missing keys of {label(name)} are not shown to have one default")
+        self.counted = {
+            own_entry(step, name): before for name in needed if (before := self._count(name)) is not None
+        }
+        self.news = {
+            name: self.facts.simplify(own_value(step, name))
+            for name in needed
+            if own_entry(step, name) not in self.counted
+        }
+        self.value = self._next_value()
+        marked = {} if self.value is None else {self.value: VALUE}
+        self.entries: schedules.Entries = {
+            own_entry(step, name): (
+                step.variables[name].start.xreplace(OWN),
+                self.facts.simplify(new.xreplace(marked).xreplace(self.counted)),
+            )
+            for name, new in self.news.items()
+        }
+        self.estimate = self._estimate()
+        variable = step.variables[self.estimate.func]
+        self.found.lines |= {"blend": variable.line, "initial": variable.start_line}
+        self.found.initial = self.entries[self.estimate][0]
+        if learning is not None:
+            self.note_skipped("nothing is learnt", learning)
+        self._other_entries()
+
+    def note_skipped(self, words: str, test: Term) -> None:
+        """Notes that something is left out where the test fails."""
+        fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
+        if terms.reads(test) or not fails:
+            if not seen_apart(self.facts, test, terms.TRUE):
+                raise OtherForm(f"its update depends on whether {plain(test)}")
+            fails = AT_ONCE
+        words += f" unless {plain(test)}" + ", which fails" * bool(fails.condition)
+        self.found.note("update.skipped", words, line=self.step.origins.get(test), onset=fails)
+
+    def _count(self, name: Any) -> Term | None:
+        """The entry before the visit, if the table counts visits."""
+        step, variable = self.step, self.step.variables[name]
+        start, keys = variable.start.xreplace(OWN), keys_of(variable)
+        if gain := counts(step).get(name):
+            count = count_by(keys or (), step.episodic)
+            self.found.lines[count.name] = variable.line
+            return start + gain * (count - 1)
+        buckets = [
+            node.args[0].args[1]
+            for node in variable.after.atoms(Equal)
+            if all(isinstance(side, terms.Mod) and side.args[1].is_Integer for side in node.args)
+        ]
+        if keys != self.keys or not buckets or own_value(step, name) != own_entry(step, name) + 1:
+            return None
+        entries = S * A * (H if step.episodic else 1)
+        full = onset(lambda point: value_at(entries, point) > buckets[0], entries, most={"horizon": 2})
+        words = f"the counts are kept in {int(buckets[0]):,} places, so that some entries share one"
+        self.found.note("count.shared", words, line=variable.line, onset=full or AT_ONCE)
+        return start + t - 1
+
+    def _next_value(self) -> Term | None:
+        step = self.step
+        values = set().union(
+            *(foreign_parts(step, new) for name, new in self.news.items() if own_entry(step, name).has(a))
+        )
+        if len(values) > 1:
+            raise OtherForm("its update reads several values of other entries")
+        return next(iter(values), None)
+
+    def _estimate(self) -> Term:
+        """The entry that averages the targets. Others may hold a copy or a part of it."""
+        new = {entry: value for entry, (_, value) in self.entries.items()}
+        fed = [entry for entry in new if entry.has(a) and new[entry].has(r, VALUE) and new[entry].has(entry)]
+        averages = [
+            entry
+            for entry in fed
+            if not any(
+                new[entry].has(other) and new[other].has(r) and not new[other].has(entry)
+                for other in fed
+                if other != entry
+            )
+        ]
+        for entry in averages:
+            # The running minimum of a table that is itself worked out from that minimum.
+            for other, value in new.items():
+                if other != entry and new[entry] == Least(entry, value) and not value.has(other):
+                    return other
+        scored = [entry for entry in fed if self.score.has(entry)]
+        staged = [
+            entry
+            for entry in scored
+            if entry not in averages and any(0 in terms.branches(new[other]) for other in averages)
+        ]
+        paid = [entry for entry in averages if new[entry].has(r)]
+        lone = [entry for entry in new if self.score.has(entry) and new[entry].has(r, VALUE) and not averages]
+        for choice in (staged, paid, [entry for entry in averages if entry in scored], lone):
+            if len(choice) == 1:
+                return choice[0]
+        raise OtherForm("no one table was found that averages its targets")
+
+    def _other_entries(self) -> None:
+        step, found, estimate = self.step, self.found, self.estimate
+        if estimate.args != self.keys:
+            if estimate.args != (x, a):
+                raise OtherForm(f"it learns {plain(estimate)}")
+            found.note("table.shared", "all stages share one table", line=found.lines["initial"])
+        for entry in (one for one in self.entries if one.has(a)):
+            if is_local(step, entry.func) or self._is_row_copy(entry):
+                continue
+            variable = step.variables[entry.func]
+            # Tables as they start can be reached, which arbitrary ones may not be.
+            starts = {name: one.start_at for name, one in step.variables.items() if not name().is_integer}
+            others, old = elsewhere(step, variable), entry.func(*variable.index)
+            if entry != estimate or not seen_apart(
+                others, *(terms.define(one, starts) for one in (variable.after, old))
+            ):
+                raise OtherForm(f"a visit may change other entries of {label(entry.func)} too")
+            if others.given(Not(And(Equal(OTHER[x], x), Equal(OTHER[a], a)))).same(variable.after, old):
+                found.note("table.shared", "a visit also changes the entries of other stages")
+            else:
+                found.note("table.stray", "a visit also changes other entries than its own")
+
+    def _is_row_copy(self, entry: Term) -> bool:
+        """Whether the table takes the estimates of the whole state whenever it takes the visited one."""
+        step, test = self.step, self.copy_test(entry)
+        if test is None:
+            return False
+        variable = step.variables[entry.func]
+        state = And(*(Equal(key, OTHER[key]) for key in self.keys[:-1]))
+        expected = Ite(And(state, test), self.estimate.func(*variable.index), entry.func(*variable.index))
+        return elsewhere(step, variable).same(variable.after.xreplace(self.counted), expected)
+
+    def copy_test(self, entry: Term) -> Term | None:
+        """The condition under which the entry takes the new estimate, if it otherwise stays as it is."""
+        test, new = split_guard(self.entries[entry][1], entry)
+        if entry == self.estimate or test == terms.TRUE:
+            return None
+        return test if self.facts.given(test).same(new, self.entries[self.estimate][1]) else None
+
+    def is_minimum(self, entry: Term) -> bool:
+        """Whether the entry is the least value that the estimate has held."""
+        step, estimate = self.step, self.estimate
+        return (
+            entry in self.entries
+            and entry != estimate
+            and entry.args == estimate.args
+            and self.facts.same(self.entries[entry][0], self.entries[estimate][0])
+            and step.facts.same(own_value(step, entry.func), Least(entry, own_value(step, estimate.func)))
+        )
+
+    def line_of(self, term: Term) -> Line | None:
+        """Where the code first computed the term, if it did so at one place."""
+        values = {source(entry.func): value for entry, value in self.counted.items()}
+
+        def bare(one: Term) -> Term:
+            """The code's own terms have other names and indices for the same tables."""
+            sources = {entry: source(entry.func) for entry in terms.reads(one)}
+            return one.xreplace(
+                {entry: values.get(name, sympy.Symbol(name)) for entry, name in sources.items()}
+            )
+
+        wanted, origins = bare(term), self.step.origins
+        if term in origins or not wanted.args:
+            return origins.get(term)
+        alike = (one for one in origins if one.has(r) == term.has(r) and not one.has(terms.Looped))
+        return next((origins[one] for one in alike if bare(one) == wanted), None)
