@@ -99,12 +99,16 @@ def bernstein_with(power, pairs=True):
 
 # The agent, the id of its one departure, and words that its diagnosis must hold.
 FAULTS = {
-    "root of S": (bonus_times(lambda s, t: s.task.states**0.5), "bonus.size", "sqrt(S) times"),
-    "bonus by K": (bonus_times(lambda s, t: (t / s.task.episodes) ** 0.5), "bonus.decay", "like t^0"),
+    "root of S": (bonus_times(lambda s, t: s.task.states**0.5), "bonus.size", "sqrt(S) times as large"),
+    "bonus by K": (
+        bonus_times(lambda s, t: (t / s.task.episodes) ** 0.5),
+        "bonus.decay",
+        "does not fall like t^-0.5",
+    ),
     "bonus by steps": (
         with_steps(bonus=lambda s, b, t: b * (t / s.steps) ** 0.5),
         "count.steps",
-        "in the bonus, t is the number of steps",
+        "the bonus has the number of steps so far in place of t",
     ),
     "counts swapped": (
         with_steps(bonus=lambda s, b, t: (s.H**3 * math.log(t + 1) / s.steps) ** 0.5),
@@ -114,7 +118,7 @@ FAULTS = {
     "target subtracted": (
         type("Minus", (Hoeffding,), {"average": lambda s, *e: Hoeffding.average(s, *e[:-1], -e[-1])}),
         "blend.target_weight",
-        "subtracted",
+        "do not add up to 1",
     ),
     "count read early": (altered(count=lambda s, t, *_: max(1, t - 1)), "count.one_low", "one too low"),
     "reward clipped": (
@@ -130,10 +134,10 @@ FAULTS = {
     "one state only": (
         on_step(lambda s, h, x, a, r, v: (r + 0.01 * (x == 7), v)),
         "bonus.late",
-        "when S >= 8",
+        "when x = 7",
     ),
-    "decay": (Decays, "table.stray", "other actions"),
-    "integer table": (stored_as(np.int64), "table.precision", "only whole numbers"),
+    "decay": (Decays, "table.stray", "other entries"),
+    "integer table": (stored_as(np.int64), "table.precision", "cut to a whole number"),
     "half precision": (stored_as(np.float16), "table.precision", "float16"),
     "V before Q": (storing_values(lambda v, old, new, a: old.max()), "next_value.stale", "one visit old"),
     "V by argmax": (storing_values(lambda v, old, new, a: new.argmax()), "next_value.index", "argmax"),
@@ -144,7 +148,7 @@ DISCOUNTED_FAULTS = {
     "no minimum": (
         altered(Discounted, value=lambda s, v, h, x: s.gamma * s.Q[0, x].max()),
         "next_value.not_minimum",
-        "maximum of Q",
+        "from Q itself",
     ),
     "no discount": (
         altered(Discounted, value=lambda s, v, h, x: v / s.gamma),

@@ -1,6 +1,7 @@
 """Each departure is named, each conforming agent passes, and the rule that is read is the agent's."""
 
 import linecache
+import operator
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from regretlab.validation.calibration.specimens.zoo import ZOO
 from regretlab.validation.checks import update
 from regretlab.validation.core.context import Context
 from regretlab.validation.inspection.evidence import AgentEvidence
+from regretlab.validation.inspection.execution import numbers
 from styled_agents import STYLES, Arrays
 from switched_agents import DISCOUNTED, EPISODIC, Switched
 from unlisted_agents import CONFORMING, DISCOUNTED_FAULTS, FAULTS, LATE_FAULTS, UNFOLLOWED, altered
@@ -170,8 +172,9 @@ def test_a_number_in_place_of_the_horizon_is_a_hazard(code, horizon):
 
 def test_a_learner_of_costs_is_not_told_of_faults():
     audited = Audited(LearnsCosts)
-    assert (audited.greediness, audited.hazards, audited.rule) == ("greedy", {}, None)
-    assert "action.argmin" not in audited.ids
+    assert (audited.conformance.verdict, audited.greediness, audited.hazards) == ("pass", "greedy", {})
+    assert "Q stands for H - h - costs(h, x, a)" in audited.conformance.summary
+    assert audited.rule.initial.text == "H - h"
 
 
 def test_a_bonus_that_vanishes_on_large_tasks_is_a_hazard():
@@ -189,10 +192,11 @@ def test_an_agent_that_cannot_be_read_keeps_its_first_wrong_entry():
     assert audited.conformance.witness["line"].startswith("learners.py:")
 
 
-def test_a_reading_that_a_run_contradicts_does_not_stand():
-    absorbed = Audited(altered(bonus=lambda s, b, t: (b + 1e17) - 1e17))
-    assert absorbed.rule is None
-    assert "disagrees with a real run" in absorbed.recovered.summary
+def test_a_reading_that_a_run_contradicts_does_not_stand(monkeypatch):
+    monkeypatch.setitem(numbers.ARITHMETIC, operator.pow, operator.mul)
+    misread = Audited(Hoeffding)
+    assert misread.rule is None
+    assert "disagrees with a real run" in misread.recovered.summary
 
 
 @pytest.mark.parametrize("name", CONFORMING)
@@ -256,12 +260,14 @@ class OneTable:
 
 
 def test_a_clip_that_the_code_lacks_is_not_stated():
-    assert "the bonus is 0. It follows no rule" in Audited(OneTable, YANG).recovered.summary
-    assert "the clip is H" in specimen("hoeffding").recovered.summary
+    assert "the update adds no bonus. No rule" in Audited(OneTable, YANG).recovered.summary
+    assert "V is clipped at H" in specimen("hoeffding").recovered.summary
 
 
 def test_a_wrong_t_is_not_blamed_on_counts_that_start_at_zero():
-    assert "t is one too high, as when" in Audited(altered(count=lambda s, t, *_: t + 1)).conformance.summary
+    summary = specimen("counts-from-one").conformance.summary
+    assert "the rate and the bonus have t + 1, which is one too high, in place of t" in summary
+    assert "start" not in summary
 
 
 class Snapped(Arrays):

@@ -26,8 +26,8 @@ _MOST_ACTIONS, _TRIALS = 1 << 17, 24
 _CONDITIONS = {
     "episodes": "the run is in its episode or discounted step {:,}",
     "horizon": "H or 1/(1 - gamma) is {:,}",
-    "states": "S = {:,}",
-    "actions": "A = {:,}",
+    "states": "S >= {:,}",
+    "actions": "A >= {:,}",
 }
 
 

@@ -4,7 +4,7 @@ import sympy
 
 from ..departures import AT_ONCE
 from ..logic import names, terms
-from ..logic.facts import canonical
+from ..logic.facts import canonical, is_zero
 from ..logic.names import a, h, r, t, x
 from ..logic.terms import FALSE, TRUE, Equal, Floor, Greatest, Ite, Least, Less, Term, at_most
 from . import schedules
@@ -71,8 +71,8 @@ class Blend:
         """The new estimate before it is cut to a whole number, or a minimum or maximum is taken of it."""
         found = self.found
         if isinstance(new, Ite) and isinstance(new.args[2], Floor):
-            inner = new.args[2].args[0]
-            if new == Ite(Less(inner, 0), -Floor(-inner), Floor(inner)):
+            test, below, (inner,) = new.args[0], -new.args[1], new.args[2].args
+            if test == Less(inner, 0) and isinstance(below, Floor) and is_zero(below.args[0] + inner):
                 found.note("table.precision", "each new Q is cut to a whole number")
                 return self._unwrapped(inner)
         if not isinstance(new, terms.Extreme):

@@ -89,10 +89,7 @@ def _definitions(found: Algorithm | None) -> list[tuple[Term, Term, Line | None]
     """Names for the parts of the formulas, each in terms of those before it."""
     if found is None:
         return []
-    # The discounted rate is (H + 1)/(H + t), and its denominator has H as the code wrote it.
-    sums = (one.base - t for one in found.rate.atoms(sympy.Pow) if one.exp == -1 and t in one.base.args)
-    horizon = None if effective_horizon(found) is None else next(filter(names.is_fixed, sums), None)
-    logs = with_iota(found.width)[1]
+    logs, horizon = with_iota(found.width)[1], effective_horizon(found)
     wanted = [(H, horizon, None)] * (horizon is not None) + [
         (iota, one, None) for one in logs if len(logs) == 1
     ]
@@ -265,12 +262,23 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[_Statement]) ->
 
 
 def _of_step(reading: Reading) -> Iterator[_Statement]:
-    step = _with_own_names(reading.written)
+    step, rule, ties = reading.written, reading.action, ""
+    if (
+        rule.greediness == "greedy"
+        and names.is_random(step.action)
+        and not rule.is_tolerant
+        and terms.tables_in(rule.score) <= terms.tables_in(step.action)
+    ):
+        step, ties = (
+            replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME)),
+            ", with ties broken at random",
+        )
+    step = _with_own_names(step)
     for name, variable in step.variables.items():
         if variable.start != terms.UNSET:
             parts = name(*variable.index).xreplace(OWN), variable.start.xreplace(OWN)
             yield 0, "{} <- {}" + " everywhere" * bool(variable.index), parts, variable.start_line
-    yield from _each_step(step, _plainest_action(step))
+    yield from _each_step(step, _plainest_action(step), ties)
     writes = _writes(step)
     earlier: dict[Term, Term] = {}
     for name, gain in counts(step).items():

@@ -81,12 +81,16 @@ def algorithm_of(rule: Rule) -> Algorithm:
     )
 
 
-def effective_horizon(found: Algorithm) -> Term | None:
-    """The H for which a discounted agent's rate is (H + 1) / (H + t), if there is one."""
-    horizon = (
-        None if found.episodic or found.rate == 1 else canonical((t * found.rate - 1) / (1 - found.rate))
-    )
-    return horizon if horizon is not None and names.is_fixed(horizon) and horizon != 0 else None
+def effective_horizon(found: Algorithm, count: Term = t) -> Term | None:
+    """The H for which a discounted agent's rate is (H + 1) / (H + count), if there is one."""
+    if found.episodic or found.rate == 1 or not found.rate.has(*count.free_symbols):
+        return None
+    horizon = canonical((count * found.rate - 1) / (1 - found.rate))
+    if not names.is_fixed(horizon) or horizon == 0:
+        return None
+    # The denominator may have it as the code wrote it.
+    sums = (power.base - count for power in found.rate.atoms(sympy.Pow) if power.exp == -1)
+    return next((one for one in sums if names.is_fixed(one) and is_zero(one - horizon)), horizon)
 
 
 class NoFormula(Exception):

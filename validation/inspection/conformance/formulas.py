@@ -5,7 +5,7 @@ is given a cause only if the formula is proved to be the rule's with that change
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy
@@ -195,6 +195,8 @@ class Comparison:
         own, like = self._with_t("the rate", self.own.rate), self.like.rate
         if self._same(own, like):
             return None
+        if self._has_other_horizon(own):
+            return None
         for count in _COUNTS if like.has(t) else ():
             shifted = like.xreplace({t: count})
             for meant, swapped in ((shifted, False), (1 - shifted, True)):
@@ -203,8 +205,26 @@ class Comparison:
                     return self._other_rate(1 - like, like) if swapped else None
         return self._other_rate(own, like)
 
+    def _has_other_horizon(self, rate: Term) -> bool:
+        """Whether a discounted rate is (H + 1) / (H + t) with another H, and perhaps another t."""
+        if not self.horizon or effective_horizon(self.like) is None:
+            return False
+        for count in (t, *_COUNTS):
+            horizon = effective_horizon(replace(self.own, rate=rate), count)
+            if horizon is not None and difference(horizon, self.horizon[H]):
+                self._note(
+                    "rate.horizon",
+                    f"the H of the rate is {plain(horizon)}, not {plain(self.horizon[H])}",
+                    "perhaps",
+                )
+                self.horizon = {H: horizon}
+                if count != t:
+                    self._miscounted.setdefault(count, []).append("the rate")
+                return True
+        return False
+
     def _other_rate(self, own: Term, like: Term) -> None:
-        words, horizon = f"the rate is {plain(self.own.rate)}, not {plain(like)}", effective_horizon(self.own)
+        words = f"the rate is {plain(self.own.rate)}, not {plain(like)}"
         if own.has(k, n) and like.has(t) and not own.has(t):
             return self._note("rate.other", words)
         if not (seen := self._difference("the rate", own, like)):
@@ -217,10 +237,6 @@ class Comparison:
             self._note("rate.floor", words + ", and these differ" * bool(seen.condition), onset=seen)
         elif seen.sizes and self._same(early(own), like):
             self._note("rate.late", words + ", and these differ", onset=seen)
-        elif horizon is not None and self.horizon:
-            words = f"the H of the rate is {plain(horizon)}, not {plain(self.horizon[H])}"
-            self.horizon = {H: horizon}
-            self._note("rate.horizon", words, "perhaps")
         elif own.has(terms.Floor):
             self._note("rate.rounded", words)
         else:
