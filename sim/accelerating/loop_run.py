@@ -23,7 +23,7 @@ from ..hosting.gym_forms import called_by_check_env
 from ..hosting.loop_form import Env, play_loop
 from ..hosting.python_agent import PythonAgent, seed_global_generators
 from ..world import Outcome, Stop, View
-from .relay import BETWEEN_HEARTBEATS, Relay, Restart
+from .relay import BETWEEN_HEARTBEATS, PAUSED, Relay, Restart
 from .splitting import DRIVER, Variables, loop_around, split_loop
 from .turns import CompiledView
 
@@ -39,7 +39,7 @@ class _PacedWorld:
     holds_no_state = True
 
     def __init__(self, relay: Relay, on_step: Callable[[], None]) -> None:
-        self.world, self.on_step, self.beats = relay.world, on_step, 0
+        self.world, self.pause, self.on_step, self.beats = relay.world, relay.pause, on_step, 0
 
     def begin(self, view: View) -> None:
         self.world.begin(view)
@@ -59,9 +59,14 @@ def _before_step(paced: _PacedWorld) -> None:
     paced.on_step()
 
 
+_pause = p.primitive(lambda c: c.stop(PAUSED))
+
+
 @replaces(_before_step)
 def _before_compiled_step(paced: _PacedWorld) -> None:
-    """A turn may be long, so garbage is collected and heartbeats are sent within it."""
+    """A turn may be long, so garbage is collected, heartbeats are sent and a check may pause within it."""
+    if paced.world.steps == paced.pause[0]:
+        _pause()
     p.collect_garbage()
     if p.work_done() // BETWEEN_HEARTBEATS != paced.beats:
         paced.beats = p.work_done() // BETWEEN_HEARTBEATS
@@ -173,6 +178,7 @@ class _Driver:
     def _on_step(self) -> None:
         """Python is about to take a step. Outside a rewritten loop, the stack is searched now and then."""
         if self._driving:
+            self._relay.before_step_in_turn()
             return
         self._steps_outside += 1
         if self._steps_outside.bit_count() == 1:

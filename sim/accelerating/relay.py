@@ -4,12 +4,13 @@ import sysconfig
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ..compiler.obstacle import Obstacle, Unsupported
+from ..compiler.obstacle import NEEDS_ORIGINALS, Obstacle, Unsupported
 from ..compiler.runtime.machine import Machine, machine_for
 from ..compiler.translation.context import Stack, Stop
 from ..compiler.translation.foreign import CALL_WORK
@@ -20,6 +21,7 @@ from ..jobs.job import heartbeat, own_work
 from ..world import Stop as EndOfPlay
 from ..world.measuring import MeasuredWorld
 from .cost import PYTHON_STEP, SECOND, OutOfLines, PythonMeter
+from .sentinels import sentinel_test
 from .turns import Turns, play
 
 _NEVER = 2**62
@@ -35,6 +37,9 @@ _WORK_FOR_A_CHECK = 20
 # Before this much work, a run's start may still outweigh the rest, and its speed is not judged.
 _SETTLED = SECOND // 25
 _COMPARED_STEPS, _LONGEST_COMPARED_TURN, _DEAREST_CHECK = 32, 5_000, SECOND // 2
+# The reason of the stop within a longer turn. A program's `tried` gains a number that no statement has, once
+# the start of such a turn has been compared.
+PAUSED, _LONG_TURN = "The start of a long turn is to be compared", 0
 # If the state is too large to compare, Python takes this many steps from where a statement is first reached.
 _TRIED_STEPS = 200
 # A run counts as made in Python if Python took over for more than this share of its steps.
@@ -91,6 +96,9 @@ class Relay:
         # A program's set of tried statements, and those that join it once Python has taken its next steps.
         self._untried: tuple[set[int], set[int]] = set(), set()
         self._limits, self._check_due = np.zeros(2, np.int64), 0
+        # The step before which a turn of many steps pauses, and what compiled code held when it got there.
+        self._pause_step, self.pause = _NEVER, np.full(1, _NEVER)
+        self._paused: Picture | None = None
         self._check_work, self._checks_new_code, self._in_users_code = 0, True, False
 
     @property
@@ -112,6 +120,11 @@ class Relay:
             return Obstacle(self.line(stack), reason, _WRITE_OUT)
         return None
 
+    @cached_property
+    def _sentinel_test(self) -> Obstacle | None:
+        with own_work():
+            return sentinel_test(self._agent)
+
     def line(self, stack: Stack = ()) -> str:
         """The innermost of the user's lines in `stack`, or else the line at which the agent begins."""
         for file, line, _ in reversed(stack):
@@ -126,6 +139,8 @@ class Relay:
             steps, spent, work = self.steps, self.spent, self.work
             with self._compilers_faults():
                 stop = None if self._given_up else self._play_compiled()
+            if stop and stop.advice == NEEDS_ORIGINALS:
+                raise Restart(self._obstacle(stop))
             if stop is None and self._given_up:
                 self._play_in_python(_NEVER, self._given_up)
             elif stop and stop.untried:
@@ -147,6 +162,11 @@ class Relay:
         self.steps += 1
         self._spend(PYTHON_STEP)
 
+    def before_step_in_turn(self) -> None:
+        """Python is about to take a step of a turn. Where compiled code paused, the two are compared."""
+        if self._paused is not None and self.world.steps == self._pause_step:
+            self._end_long_turn(first_difference(self._paused, self._picture()))
+
     @contextmanager
     def _compilers_faults(self) -> Iterator[None]:
         try:
@@ -163,6 +183,8 @@ class Relay:
 
     def _play_in_python(self, until: int, why: Obstacle) -> None:
         """Takes one turn, and more until the run has made `until` steps."""
+        if self._programs and self._sentinel_test:
+            raise Restart(self._sentinel_test)
         world, first = self.world, self.steps
         until = min(until, first + (self._most_work - self.spent) // PYTHON_STEP + 1)
         world.prepare(compiled=False)
@@ -273,6 +295,7 @@ class Relay:
         machine, before = self._machine, self._machine.work
         self._beat(self.steps)
         self._limits[:] = most_steps, min(max(most_work, _LEAST_WORK), BETWEEN_HEARTBEATS)
+        self.pause[0] = self._pause_step
         stop = machine.run(last, stop_at_untried)
         self._taken, self.steps = machine.field(self._turns, "taken"), machine.field(self.world, "steps")
         self.work += machine.work - before
@@ -306,7 +329,12 @@ class Relay:
         first, first_turn, work = self.steps, self._taken, self.work
         affordable = _DEAREST_CHECK // 100 * first // max(work, 1) if first else _COMPARED_STEPS
         steps = 1 if new else max(min(affordable, _COMPARED_STEPS), self.world.mdp.horizon or 1)
+        if _LONG_TURN not in self._machine.tried and self._is_comparable():
+            self._pause_step = first + steps + _LONGEST_COMPARED_TURN
         stop = self._advance(first + steps, _NEVER, False)
+        if stop and stop.reason == PAUSED:
+            self._compare_long_turn()
+        self._pause_step = _NEVER
         last, played, work = self._taken, self.steps - first, self.work - work
         if last == first_turn:
             return stop
@@ -319,8 +347,7 @@ class Relay:
             return new
         meter = PythonMeter(_NEVER if new else _DEAREST_CHECK)
         if where := self._replay_in_python(last, meter):
-            reason = f"Compiled code did not repeat Python at step {first + 1:,}: {where} differs"
-            raise Restart(Obstacle(self.line(new.stack if new else ()), reason, OWN_FAULT))
+            raise self._distrust(f"at step {first + 1:,}", where, new.stack if new else ())
         if new:
             self._machine.tried.add(new.untried)
             return None
@@ -328,6 +355,33 @@ class Relay:
         if self.work > _SETTLED and meter.work(played) < _DEAREST_CHECK:
             self._given_up = self._why_slower(work / max(played, 1), meter.work(played) / max(played, 1))
         return None
+
+    def _distrust(self, when: str, where: str, stack: Stack = ()) -> Restart:
+        reason = f"Compiled code did not repeat Python {when}: {where} differs"
+        return Restart(Obstacle(self.line(stack), reason, OWN_FAULT))
+
+    def _compare_long_turn(self) -> NoReturn:
+        """Has both sides take the next turn as far as the pause.
+
+        Python can neither undo nor resume half a turn, so the run then starts again.
+        """
+        self._save()
+        self._run(self._taken + 1, _NEVER, _NEVER, False)
+        self._write_back(grown := {})
+        self._paused = self._picture(grown)
+        self._go_back()
+        try:
+            with PythonMeter(_DEAREST_CHECK).counting():
+                self._take_in_python(self._taken + 1)
+        except OutOfLines:
+            self._end_long_turn(None)
+        self._end_long_turn("the length of a pass of the loop")
+
+    def _end_long_turn(self, difference: str | None) -> NoReturn:
+        if difference:
+            raise self._distrust(f"by step {self._pause_step:,}", difference)
+        self._machine.tried.add(_LONG_TURN)
+        raise Restart
 
     def _gather_untried(self, first: Stop) -> None:
         """Finds the statements that are first reached in the next steps, so that one hand-over serves all."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 PLAIN_CODE = "Write it with numbers, NumPy arrays, lists, tuples and dicts, or move it to __init__."
+# The advice of a stop that asks what compiled code does not keep, such as whether two floats are one object.
+# The state that is handed back cannot answer that either, so Python must do all the work from the start.
+NEEDS_ORIGINALS = "Only a run that Python makes from its start can do this. Work with the values alone."
 NO_DIMENSIONS = "An array with no dimensions is made", "Use the number itself."
 
 

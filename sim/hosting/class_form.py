@@ -58,7 +58,7 @@ class Instance(View):
 
         It writes out `act` and `observe` above, because two more calls a step would double the host's cost.
         """
-        task, act, observe, step = self._task, self.agent.act, self.agent.observe, world.step
+        task, agent, step = self._task, self.agent, world.step
         horizon, actions, episodic = task.horizon or 1, task.actions, task.horizon is not None
         for self.steps in steps:
             h = self.steps % horizon
@@ -67,7 +67,7 @@ class Instance(View):
             if h == 0 and (episodic or self.steps == 0):
                 state = world.start()
             try:
-                chosen = act(h, state)
+                chosen = agent.act(h, state)
             except CRASHES as error:
                 raise crash(error, "act", self._where()) from None
             try:
@@ -78,7 +78,7 @@ class Instance(View):
                 raise bad_action(chosen, task, self._where())
             reward, next_state, _ = step(h, state, action)
             try:
-                observe(h, state, action, reward, next_state)
+                agent.observe(h, state, action, reward, next_state)
             except CRASHES as error:
                 raise crash(error, "observe", self._where()) from None
             state = next_state

@@ -27,7 +27,7 @@ from .imports import is_users
 
 _ATOMS = (type(None), int, float, complex, str, bytes, range, slice, np.generic, np.dtype)
 # Two of these with the same content cannot be told apart by what is done to them.
-_BY_VALUE = (tuple, frozenset, np.ndarray, MethodType, BuiltinMethodType, partial)
+_BY_VALUE = (tuple, frozenset, np.ndarray, MethodType, BuiltinMethodType, partial, CellType)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 LINKS: dict[Any, tuple[str, ...]] = {
     FunctionType: ("__closure__", "__defaults__", "__kwdefaults__"),

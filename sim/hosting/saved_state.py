@@ -5,7 +5,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, cast
 
 import numpy as np
@@ -69,6 +69,8 @@ class SavedState:
                 return
             self.generators.append(content_of(held))
             self._restorers.append(partial(_set_generator_state, held, state))
+        elif isinstance(held, FunctionType) and held.__defaults__:
+            self._restorers.append(partial(setattr, held, "__defaults__", held.__defaults__))
         elif is_cached(held):
             self._restorers.append(cast("Any", held).cache_clear)
 

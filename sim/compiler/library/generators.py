@@ -303,3 +303,5 @@ class Random(random.Random):
 
 # `random.choices` is bound to the class's own function, and is not looked up in the model.
 replaces(random.Random.choices)(Random.choices)
+# Unlike `np.random.rand`, this is no method of the global generator, and would change it unseen.
+replaces(np.random.seed)(np.random.rand.__self__.seed)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ..obstacle import Unsupported
 from ..translation import kinds
 from ..translation.foreign import is_view
 from ..translation.kinds import Array, Constant, Handle, Kind, Mixed, Number, Struct, Tuple, Union
@@ -28,6 +29,7 @@ class Encoder:
         self.originals: dict[int, Any] = {}
         self.arrays: dict[tuple[Any, ...], np.ndarray] = {}
         self.owners: dict[int, np.ndarray] = {}
+        self._dtypes: dict[int, np.dtype] = {}
         self.bit_generators: dict[int, Any] = {}
         self.places: dict[int, tuple[int, Struct]] = {}
         # Room for the `binomial_t` in which NumPy keeps what it worked out for its last binomial draw.
@@ -122,6 +124,9 @@ class Encoder:
         while isinstance(owner.base, np.ndarray):
             owner = owner.base
         self.owners[id(owner)] = owner
+        # The code takes a write of one dtype to leave arrays of all other dtypes unchanged.
+        if self._dtypes.setdefault(id(owner), array.dtype) != array.dtype and not owner.dtype.names:
+            raise Unsupported("Two arrays of different dtypes share their memory", "Copy one of them.")
 
     def _generator_fields(self, generator: Any) -> dict[str, Any]:
         fields = {}

@@ -1,19 +1,23 @@
 """Attributes, looked up as Python does: properties, then the object's own, then its class's."""
 
 import inspect
+import math
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType, MethodDescriptorType, MethodType
 from typing import Any
 
 import numpy as np
 
-from ..obstacle import Unsupported
+from ..obstacle import NEEDS_ORIGINALS, PLAIN_CODE, Unsupported
 from . import calls, flow, memory, operators, variables
 from .context import Context
-from .kinds import MISSING, NUMBERS, Constant, Handle, Missing, Number, Struct, Tuple, python_class
+from .kinds import MISSING, NUMBERS, Array, Constant, Handle, Missing, Number, Struct, Tuple, python_class
 from .objects import GENERATORS, MAPPINGS, SEQUENCES, Record
 from .registry import MODELS, Primitive, owner_of
 from .values import TEXT, Value, constant, described, pack, unpack
+
+# These tell an array from a view of the whole of it, which compiled code cannot do.
+_OF_THE_ARRAY_OBJECT = ("base", "flags", "setflags", "resize")
 
 
 def model_of(value: Value) -> type:
@@ -83,6 +87,8 @@ def lookup(c: Context, owner: Value, name: str) -> Value:
     kind = owner.kind
     if owner == TEXT:
         raise Unsupported("A method of a string that is built at run time is called")
+    if name == "__dict__" or (isinstance(kind, Array) and name in _OF_THE_ARRAY_OBJECT):
+        raise Unsupported(f"The attribute {name} of a {described(kind)} is used", NEEDS_ORIGINALS)
     if isinstance(kind, Constant) and not (isinstance(kind.value, int | float) and name == "bit_length"):
         if isinstance(kind.value, str | int | float) or (c.frame.own and inspect.ismodule(kind.value)):
             return constant(getattr(kind.value, name, Missing))
@@ -122,7 +128,9 @@ def get(c: Context, owner: Value, name: str) -> Value:
             f"The attribute {name} of a {described(member.kind)} cannot be read in compiled code"
         )
 
-    return flow.split(c, owner, lambda one: variables.present(c, lookup(c, one, name), lambda: absent(one)))
+    found = flow.split(c, owner, lambda one: variables.present(c, lookup(c, one, name), lambda: absent(one)))
+    is_fixed = isinstance(owner.kind, Tuple) or owner in (constant(math), constant(np))
+    return found if is_fixed else variables.changeable(c, found)
 
 
 def put(c: Context, owner: Value, name: str, value: Value) -> None:
@@ -133,7 +141,8 @@ def put(c: Context, owner: Value, name: str, value: Value) -> None:
         hooked |= hasattr(type(found), "__set__") and not isinstance(found, property | MemberDescriptorType)
         hooked |= found is Missing and not model.__dictoffset__
         if not isinstance(member.kind, Struct) or hooked or (c.frame.users and _is_modelled(member)):
-            raise Unsupported(f"The attribute {name} of a {described(member.kind)} cannot be set")
+            advice = NEEDS_ORIGINALS if isinstance(member.kind, Array) else PLAIN_CODE
+            raise Unsupported(f"The attribute {name} of a {described(member.kind)} cannot be set", advice)
         if isinstance(found, property):
             calls.call(c, constant(found.fset), [member, value])
         else:

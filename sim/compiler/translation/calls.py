@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..obstacle import Unsupported
+from ..obstacle import NEEDS_ORIGINALS, PLAIN_CODE, Unsupported
 from . import (
     attributes,
     expressions,
@@ -175,7 +175,8 @@ def _call_known(c: Context, target: Any, arguments: list[Value], keywords: Keywo
         bound = memory.outside(c, id(owner), lambda: owner)
         if not bound.known:
             return call(c, attributes.get(c, bound, target.__name__), arguments, keywords)
-    raise Unsupported(f"{getattr(target, '__qualname__', type(target).__name__)} cannot be compiled")
+    advice = NEEDS_ORIGINALS if target is vars or target is id else PLAIN_CODE
+    raise Unsupported(f"{getattr(target, '__qualname__', type(target).__name__)} cannot be compiled", advice)
 
 
 def _modelled_method(c: Context, target: Any, owner: Value) -> Value | None:
@@ -346,6 +347,8 @@ def _construct(c: Context, cls: Any, arguments: list[Value], keywords: Keywords)
         return memory.construct(
             c, cls, lambda made: [memory.set_field(c, made, *item) for item in keywords.items()]
         )
+    if hasattr(cls, "__del__"):
+        raise Unsupported(f"A {cls.__name__} is made, and compiled code would never call its __del__")
     if not is_plain_class(cls) or cls.__new__ is not object.__new__ or inspect.isabstract(cls):
         raise Unsupported(f"A {cls.__name__} cannot be made in compiled code")
 

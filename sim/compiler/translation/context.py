@@ -176,10 +176,10 @@ class Context(Writer):
         self._leave(reason, advice, error)
         raise Ended
 
-    def require(self, test: str, reason: str, error: str | None = None) -> None:
+    def require(self, test: str, reason: str, error: str | None = None, advice: str = "") -> None:
         """Stops unless the one-bit `test` holds."""
         passed, self.block = self.fork(test, LIKELY)
-        self._leave(reason, "", error)
+        self._leave(reason, advice, error)
         self.block = passed
 
     def require_tried(self, statement: object) -> None:

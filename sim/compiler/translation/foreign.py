@@ -3,9 +3,11 @@
 The kind of the result is found by trying the function on made-up arguments, and is checked at each call.
 """
 
+import pickle
+import random
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -131,11 +133,22 @@ def _result_kind(c: Context, trial: ForeignCall, name: str) -> Kind:
     ordered = all(kind.order == Order.C for kind in leaves if isinstance(kind, Array))
     for size in ((2, 2), (2, 1), (1, 1), (3, 0), (3, 3)):
         arguments = _example(c, trial.arguments, size)
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        with _without_global_draws(name), suppress(Exception), warnings.catch_warnings(action="ignore"):
             result = trial(arguments)
             if kind := _kind_of_result(result, arguments, ordered):
                 return kind
     raise Unsupported(f"{name} is not known to return a number or an array here")
+
+
+@contextmanager
+def _without_global_draws(name: str) -> Iterator[None]:
+    """A call that is only tried must leave `np.random` and `random` as the run has them."""
+    before = np.random.get_state(legacy=False), random.getstate()
+    yield
+    if pickle.dumps(before) != pickle.dumps((np.random.get_state(legacy=False), random.getstate())):
+        np.random.set_state(before[0])
+        random.setstate(before[1])
+        raise Unsupported(f"{name} uses a global generator of random numbers", "Give it task.rng.")
 
 
 def _kind_of_result(result: Any, arguments: Any, ordered: bool) -> Kind | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..obstacle import Unsupported
+from ..obstacle import NEEDS_ORIGINALS, Unsupported
 from . import arrays, attributes, calls, flow, foreign, indexing, laziness, memory, numbers, texts
 from .context import Context
 from .kinds import (
@@ -189,7 +189,8 @@ def same_item(c: Context, one: Value, other: Value) -> Value:
                 return truth(c, operate(c, ast.Eq, left, right))
             tests = [truth(c, operate(c, ast.Eq, number, number)) for number in (left, right)]
             either = c.op("or", *(numbers.cast(c, test, "bool") for test in tests))
-            c.require(c.op("icmp ne", either, 0), "Two NaNs are compared as items of a container")
+            reason = "Two NaNs are compared as items of a container"
+            c.require(c.op("icmp ne", either, 0), reason, advice=NEEDS_ORIGINALS)
         return truth(c, operate(c, ast.Eq, left, right))
 
     return flow.split_all(c, [one, other], test, NUMBERS)
@@ -276,15 +277,16 @@ def identical(c: Context, one: Value, other: Value) -> Value:
         if cls is int and any(side.known and -5 <= side.kind.value <= 256 for side in (left, right)):
             return operate(c, ast.Eq, left, right)
         if numbers.is_number(left) and cls not in (bool, np.bool_):
-            differ = negate(c, same_item(c, left, right))
-            c.require(c.op("icmp ne", numbers.cast(c, differ, "bool"), 0), "`is` compares two equal numbers")
+            differ = numbers.cast(c, negate(c, same_item(c, left, right)), "bool")
+            c.require(c.op("icmp ne", differ, 0), "`is` compares two equal numbers", advice=NEEDS_ORIGINALS)
             return constant(False)
         if left.known and right.known and cls is not str:
             return constant(left.kind == right.kind)
         both = [variable(left.kind), variable(right.kind)]
         by_word = type(both[0]) is type(both[1]) and isinstance(both[0], Struct | Handle | Number)
         if not by_word or cls in (str, tuple):
-            raise Unsupported(f"`is` compares two {described(both[0])}s, which are held by value here")
+            reason = f"`is` compares two {described(both[0])}s, which are held by value here"
+            raise Unsupported(reason, NEEDS_ORIGINALS)
         return _same_words(c, left, right)
 
     return flow.split_all(c, [one, other], test, NUMBERS if NONE in (one, other) else ())

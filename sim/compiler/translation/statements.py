@@ -166,13 +166,14 @@ def _fail(c: Context, assertion: str, message: ast.expr | None) -> NoReturn:
 def _raise(c: Context, node: ast.Raise) -> NoReturn:
     raised = node.exc
     if not isinstance(raised, ast.Call):
-        c.stop("", error=ast.unparse(raised) if raised else None)
+        c.stop(f"`{ast.unparse(node)}` is reached", error=ast.unparse(raised) if raised else None)
     for argument in raised.args if c.frame.users and any(c.handlers) else ():
         expressions.evaluate(c, argument)
     texts = [str(part.value) if isinstance(part, ast.Constant) else ast.unparse(part) for part in raised.args]
     if c.frame.own and ast.unparse(raised.func) == "Unsupported":
         raise Unsupported(*texts)
-    c.stop(", ".join(texts), error=ast.unparse(raised.func))
+    error = ast.unparse(raised.func)
+    c.stop(f"{error} is raised" if c.frame.users else ", ".join(texts), error=error)
 
 
 def assign(c: Context, target: ast.expr, value: Value) -> None:

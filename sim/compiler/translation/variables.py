@@ -1,12 +1,13 @@
 """Variables: local, of an enclosing function, or global."""
 
 import builtins
+from types import MethodType, ModuleType
 from typing import Any
 
 from ..obstacle import Unsupported
 from . import flow, memory, syntax
 from .context import Context, Frame
-from .kinds import MISSING, NUMBERS, Array, Number, Struct, holds_iterator, members
+from .kinds import MISSING, NUMBERS, Array, Number, Struct, holds_iterator, members, python_class
 from .objects import field_of
 from .values import STALE, Value, constant
 
@@ -18,6 +19,13 @@ def present(c: Context, value: Value, otherwise: flow.Arm) -> Value:
     if MISSING not in members(value.kind):
         return value
     return flow.split(c, value, lambda member: otherwise() if member.kind == MISSING else member, NUMBERS)
+
+
+def changeable(c: Context, value: Value) -> Value:
+    """Counts a read of a variable or attribute as an effect, since Python may assign it between turns."""
+    is_code = value.known and (callable(value.kind.value) or isinstance(value.kind.value, ModuleType))
+    c.effects += c.frame.users and not (is_code or python_class(value.kind) is MethodType)
+    return value
 
 
 def may_change(frame: Frame, name: str, after: syntax.Definition) -> bool:
@@ -83,13 +91,16 @@ def load(c: Context, name: str, within: Frame | None = None) -> Value:
     frame, function = within, within.function
     if name in function.__code__.co_freevars:
         if frame.closure:
-            return present(c, memory.get_field(c, frame.closure, name), unset)
-        return present(c, memory.outside(c, (function, name), lambda: field_of(function, name)), unset)
+            value = memory.get_field(c, frame.closure, name)
+        else:
+            value = memory.outside(c, (function, name), lambda: field_of(function, name))
+        return changeable(c, present(c, value, unset))
     scope: dict[str, Any] = function.__globals__
     if frame.own:
         return constant(scope[name] if name in scope else getattr(builtins, name))
     fallback = vars(builtins).get(name, MISSING.value)
-    return present(c, memory.outside(c, (id(scope), name), lambda: scope.get(name, fallback)), unset)
+    value = memory.outside(c, (id(scope), name), lambda: scope.get(name, fallback))
+    return changeable(c, present(c, value, unset))
 
 
 def store(c: Context, name: str, value: Value) -> None:

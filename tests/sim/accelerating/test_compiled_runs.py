@@ -88,10 +88,14 @@ def test_a_dip_in_an_entry_that_is_not_visited_is_seen():
     assert compare(Dips).world.watcher.optimism.first[0] == 70
 
 
+# These are numbers, so that one program serves them all. A string would be compiled in.
+OVERFLOW, INFINITY, DIVISION, INDEX, SET = range(5)
+
+
 class Surprising(Tables):
     """At step `when`, it does something on which machine arithmetic and Python part."""
 
-    def __init__(self, task, what="", when=333):
+    def __init__(self, task, what=OVERFLOW, when=333):
         super().__init__(task)
         self.what, self.left, self.big, self.history = what, when, 3, [0.0]
 
@@ -99,20 +103,20 @@ class Surprising(Tables):
         self.left -= 1
         self.history.append(r)
         super().observe(h, x, a, r, y)
-        if self.left == 0 and self.what == "overflow":
+        if self.left == 0 and self.what == OVERFLOW:
             self.big = self.big * 2**62 * self.big % 7
-        if self.what == "infinity":
+        if self.what == INFINITY:
             self.Q[h, x, a] = min(self.Q[h, x, a], 1 / np.float64(self.left) ** 2 + self.H)
-        if self.what == "division":
+        if self.what == DIVISION:
             self.big = 1 // self.left
-        if self.what == "index":
+        if self.what == INDEX:
             self.history[len(self.history) - bool(self.left)] += self.big
-        if self.left == 0 and self.what == "set":
+        if self.left == 0 and self.what == SET:
             self.big = sum({x + 0.5, y})
         self.Q[h, x, a] += 1e-6 * (self.big + sum(self.history[-3:]))
 
 
-@pytest.mark.parametrize(("what", "stops"), [("overflow", 1), ("set", 1), ("infinity", 0)])
+@pytest.mark.parametrize(("what", "stops"), [(OVERFLOW, 1), (SET, 1), (INFINITY, 0)])
 def test_python_takes_the_step_that_compiled_code_cannot(what, stops):
     with warnings.catch_warnings(action="ignore"):
         assert len(compare(Surprising, constants={"what": what}).stops) == stops
@@ -131,8 +135,8 @@ def test_a_handed_over_state_is_whole():
 @pytest.mark.parametrize(
     ("target", "constants"),
     [
-        (Surprising, {"what": "division"}),
-        (Surprising, {"what": "index"}),
+        (Surprising, {"what": DIVISION}),
+        (Surprising, {"what": INDEX}),
         (buggy_agents.NanInTable, {}),
         (buggy_agents.ActionsFromOne, {}),
     ],
@@ -148,7 +152,7 @@ def test_an_error_is_pythons_own(target, constants):
 
 
 def test_a_late_error_is_found_without_replaying_the_run_in_python():
-    agent = python_agent(Surprising, {"what": "division", "when": 1_000_001}, "episodic")
+    agent = python_agent(Surprising, {"what": DIVISION, "when": 1_000_001}, "episodic")
     with pytest.raises(AgentError, match=r"ZeroDivisionError.* at episode 250001, h 0") as error:
         play(agent, Experiment(agent, MDP, 300_000), SEED)
     assert "1 // self.left" in error.value.traceback

@@ -27,7 +27,7 @@ from regretlab.validation.core.check import Case, Check, Finding
 from regretlab.validation.core.context import Context
 from regretlab.validation.core.suite import Settings, decide
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unoptimised")]
 MDP = random_mdp(states=5, actions=3, horizon=4)
 SEED = np.random.SeedSequence(1)
 SCALE = 1.0

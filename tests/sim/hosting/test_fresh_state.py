@@ -52,6 +52,7 @@ def regrets(agent, run=lambda agent, *given: agent.run(*given)):
         ("", "Agent.later = getattr(Agent, 'later', 0) + 1", "Agent.later"),
         ("", "self.default[0] += 1", "self.default[0]"),
         ("", "self.given[0] += 1", "self.given[0]"),
+        ("def f(n=0): return n", "f.__defaults__ = (f() + 1,)", "f()"),
         ("import counting", "counting.N += 1", "counting.N"),
         ("", "import counting; counting.N += 1", "counting.N"),
         ("import numpy; T = {'n': numpy.zeros(1)}", "T['n'] += 1", "T['n'][0]"),
