@@ -75,6 +75,9 @@ LEAST_QUIETING = 1.6
 NO_SHORTFALL = 1e-5
 # A bonus of fewer standard errors than this is exceeded by the noise in a sixth of all updates.
 LEAST_BONUS = 1
+# A union bound over the entries of eight forks at H = 32 already takes sqrt(2 log(704 / p)) = 4.4 standard
+# errors. This is less by 1 for a running minimum, and by 2.5 times the error of the mean over the forks.
+THIN_BONUS = 2.5
 # The most that Q - Q* may end at in `optimism.convergence`. It is half of the least that a wrong value at
 # the terminal state adds on that check's MDP.
 CONVERGED = 0.25
@@ -92,6 +95,8 @@ LASTING_ERROR = 0.1
 # A quantity grows with a size if it does so at least like this power of it. The largest of n Gaussian draws
 # has a power below 0.1, and a bonus falls with 0.5.
 GROWS = 0.2
+# A term grows like H from this power on. From H = 16 to 64, H - h has 0.93 and H^(3/4) has 0.75.
+LIKE_H = 0.85
 # The runs of an audit exercise both sides of a threshold up to these sizes. The longest runs have 64 times
 # as many episodes. Up to the other sizes there are MDPs with noise on which Q comes down.
 EXERCISED = {"episodes": 2**16, "horizon": 4, "states": 8, "actions": 8}

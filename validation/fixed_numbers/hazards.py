@@ -20,20 +20,22 @@ from ..designs.thresholds import (
     AMPLIFIED,
     EXERCISED,
     LARGE,
-    LASTING_ERROR,
     NEGLIGIBLE,
     SMALL,
-    STOPPED_LOSING,
     UNREACHABLE,
 )
+from .bonus import bonus_faults, varies_with_length
+from .harm import lasting_harm, matters, replaced_by
 from .plays import Plays
-from .switches import Switch, fixed_value, switches
-from .watching import Change, Play, Watcher
+from .switches import fixed_value, switches
+from .watching import Play, Watcher
 
 _THREATENED = GUARANTEES - {"concentration.frequency"}
 _LIMIT_OF = {"episodes": "K", "horizon": "H", "states": "S", "actions": "A"}
 # A grid with fewer steps than this is coarse enough for any run to feel.
 _FINE_GRID = 8
+# A power this near to 1/2 or 1 is tried further off on the same side: at 0, or at the steep one.
+_NEAR_POWER, _STEEP_POWER = 0.2, 4.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,15 @@ class FindFixedNumbers:
         agent = self.agent
         plays = Plays(Watcher(agent), agent.terms.widest(agent.claims))
         with plays.watcher.installed(plays.small):
-            kinds = (_thresholds, _fixed_start, _small_numbers, _roundings, _large_numbers)
+            kinds = (
+                _thresholds,
+                _fixed_start,
+                _small_numbers,
+                _roundings,
+                _large_numbers,
+                _exponents,
+                _bonus,
+            )
             found = [hazard for kind in kinds for hazard in kind(plays)]
         kept: dict[str | None, Hazard] = {}
         for hazard in found:
@@ -79,7 +89,9 @@ def _thresholds(plays: Plays) -> Iterator[Hazard]:
         axis, size = switch.axis, round(switch.size)
         # Without a table, nothing shows that a cap has put an end to learning.
         unseen = switch.cap and axis == "episodes" and not plays.base.tables
-        if size > EXERCISED[axis] / (16 if unseen else 1) and _matters(plays, switch):
+        if size > EXERCISED[axis] / (16 if unseen else 1) and (
+            switch.change is None or matters(plays, axis, {switch.number: switch.change})
+        ):
             letter = "T" if axis == "episodes" and plays.small.gamma else _LIMIT_OF[axis]
             what = "a fixed bound takes hold" if switch.cap else "the outcome changes"
             words = f"{what} at about {letter} = {float(f'{size:.3g}'):,.0f}."
@@ -96,27 +108,6 @@ def _fixed_start(plays: Plays) -> Iterator[Hazard]:
             yield Hazard("number.start", words, None, _THREATENED, horizon=math.ceil(start) + 1)
 
 
-def _matters(plays: Plays, switch: Switch) -> bool:
-    """Whether an action or the table differs on the other side of the switch."""
-    if switch.change is None:
-        return True
-    stretched = plays.stretched[switch.axis]
-    runs = [
-        (stretched.mdp, stretched.length, 0),
-        *((mdp, plays.length, seed) for mdp, seed in plays.lessons[::2]),
-    ]
-    return any(_differ(*plays.pair(*run, {switch.number: switch.change})) for run in runs)
-
-
-def _differ(before: Play, after: Play) -> bool:
-    if after.reached_out:
-        # What was about to write a file or send a message is a log or a checkpoint.
-        return before.entries[: len(after.entries)] != after.entries
-    if before.entries != after.entries or before.whole != after.whole:
-        return True
-    return not np.allclose(before.tables, after.tables, rtol=NEGLIGIBLE, atol=NEGLIGIBLE, equal_nan=True)
-
-
 def _small_numbers(plays: Plays) -> Iterator[Hazard]:
     """Numbers near 0 or 1 that stay as they are when the run gets longer, and do harm once they are large."""
     # The first two runs and the last are on tasks of one size.
@@ -125,7 +116,7 @@ def _small_numbers(plays: Plays) -> Iterator[Hazard]:
         if not NEGLIGIBLE < (distance := abs(value - near)) < SMALL:
             continue
         amplified = near + math.copysign(AMPLIFIED, value - near)
-        if harm := _harm(plays, number, _replaced_by(amplified)):
+        if harm := lasting_harm(plays, {number: replaced_by(amplified)}):
             words = (
                 f"the number {value:.6g} stays fixed however long the run is. With {amplified:g} in its "
                 f"place, {harm}, so it may do the same at gaps near {distance:.2g}."
@@ -136,7 +127,9 @@ def _small_numbers(plays: Plays) -> Iterator[Hazard]:
 def _large_numbers(plays: Plays) -> Iterator[Hazard]:
     """Fixed large numbers, such as a count of samples, without which the agent does not learn at all."""
     for number, value in _constants(plays.recorded):
-        if LARGE <= value < 1 / NEGLIGIBLE and (harm := _harm(plays, number, _replaced_by(1), table=False)):
+        if LARGE <= value < 1 / NEGLIGIBLE and (
+            harm := lasting_harm(plays, {number: replaced_by(1)}, table=False)
+        ):
             words = (
                 f"the number {value:,.6g} stays fixed however long the run is. With 1 in its place, {harm}, "
                 "so it may not learn a harder MDP as it is."
@@ -149,10 +142,6 @@ def _constants(runs: Sequence[Play]) -> Iterator[tuple[int, float]]:
     for number, count in sorted(Counter(number for play in runs for number in play.values).items()):
         if count > 1 and (value := fixed_value(number, runs)):
             yield number, value
-
-
-def _replaced_by(number: float) -> Change:
-    return lambda value, _: value * 0 + number
 
 
 def _roundings(plays: Plays) -> Iterator[Hazard]:
@@ -170,36 +159,25 @@ def _roundings(plays: Plays) -> Iterator[Hazard]:
             fine = all(abs(round(end, 7) - end) < NEGLIGIBLE**1.5 for end in (span.least, span.most))
         else:
             fine = _FINE_GRID <= span.size < min(1 / NEGLIGIBLE, 1.2 * (earlier or span).size)
-        if fine and span.only is None and (harm := _harm(plays, number, _replaced_by(0))):
+        if fine and span.only is None and (harm := lasting_harm(plays, {number: replaced_by(0)})):
             words = f"a fraction is rounded to a fixed grid. With a far coarser one, {harm}."
             yield _hazard(plays, "rounding", number, words, episodes=math.ceil(max(span.size, 100) ** 2))
 
 
-def _harm(plays: Plays, number: int, change: Change, table: bool = True) -> str | None:
-    """The lasting harm that the change does on an easy MDP, to the regret or the `table`, in words."""
-    for mdp, seed in plays.lessons:
-        before, after = plays.pair(mdp, plays.length, seed, {number: change})
-        if not (before.whole and after.whole and _differ(before, after)):
+def _exponents(plays: Plays) -> Iterator[Hazard]:
+    """Powers of a count that are near 1/2 or 1, but differ from it too little for a slope to show."""
+    for number, value in _constants(plays.recorded):
+        if plays.watcher.operands[number].role != "exponent" or not varies_with_length(plays, number - 1):
             continue
-        worse = after.losses.late > before.losses.late + STOPPED_LOSING
-        if after.losses.stuck and (worse or (before.entries != after.entries and plays.learns_nothing)):
-            # Burn-in looks the same, but ends.
-            length = int(min(4 * plays.length, plays.limit.K))
-            later = plays.watcher.play(mdp, length, 16 * after.operations, seed, {number: change})
-            if not later.whole or later.losses.stuck:
-                return f"the agent does not learn {mdp.name}"
-        if table and before.tables and _error_lasts(before, after):
-            return f"its table is off for good on {mdp.name}"
-    return None
+        near = 0.5 if abs(value) < 0.75 else 1
+        if not NEGLIGIBLE < abs(abs(value) - near) < _NEAR_POWER:
+            continue
+        extreme = math.copysign(_STEEP_POWER, value) if abs(value) > near else 0
+        if harm := lasting_harm(plays, {number: replaced_by(extreme)}):
+            words = f"the power {value:.4g} is not {near:g}. With {extreme:g} in its place, {harm}."
+            yield _hazard(plays, "power", number, words, episodes=int(EXERCISED["episodes"]))
 
 
-def _error_lasts(before: Play, after: Play) -> bool:
-    """Whether the tables are as far apart in the second half of the run as four times earlier.
-
-    Only entries that both runs keep visiting count. A change that acts like a bonus halves in that time.
-    """
-    size, half = len(before.tables[0]), len(before.entries) // 2
-    weights = np.minimum(*(np.bincount(play.entries[half:], minlength=size) for play in (before, after)))
-    apart, count = np.abs(np.subtract(before.tables, after.tables)), len(before.tables)
-    early, late = apart[count // 8 : count // 4].mean(axis=0), apart[count // 2 :].mean(axis=0)
-    return bool(((weights > half / 16) & (late > LASTING_ERROR) & (late > 0.75 * early)).any())
+def _bonus(plays: Plays) -> Iterator[Hazard]:
+    for number, words, sizes in bonus_faults(plays):
+        yield _hazard(plays, "bonus", number, words, **sizes)

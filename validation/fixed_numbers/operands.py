@@ -11,8 +11,10 @@ from typing import Literal
 # How an operand meets its partner: they are compared, the lesser or the greater is taken, or the partner
 # wraps round at it or is cut to it. An operand without a partner may be about to be "rounded" to a whole
 # number, or be the result of a call: one that rounds to some "decimals", or any other that "made" it.
+# It may also be "added" or subtracted, be "logged", or be the "exponent" of the operand just before it.
 Role = Literal[
-    "number", "compared", "equal", "min", "max", "modulus", "slice", "rounded", "decimals", "made"
+    "number", "compared", "equal", "min", "max", "modulus", "slice", "rounded", "decimals", "made",
+    "added", "logged", "exponent",
 ]  # fmt: skip
 
 _WATCHER = "<the watcher of operands>"
@@ -20,6 +22,7 @@ _EXTREMES: dict[str, Role] = {
     "min": "min", "minimum": "min", "fmin": "min", "max": "max", "maximum": "max", "fmax": "max",
 }  # fmt: skip
 _ROUNDINGS = {"round", "around", "rint", "int", "floor", "ceil", "trunc", "fix", "astype"}
+_LOGARITHMS = {"log", "log2", "log10", "log1p", "ppf", "isf", "inv_cdf"}
 _LIBRARIES = {"math", "np", "numpy", "torch", "jnp"}
 
 
@@ -66,6 +69,10 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+def _are_plain(arguments: list[ast.expr]) -> bool:
+    return not any(isinstance(argument, ast.Starred) for argument in arguments)
+
+
 class _Rewriter(ast.NodeTransformer):
     """Leaves out what can only refuse a task or word a message, and what another compiler will read."""
 
@@ -89,14 +96,18 @@ class _Rewriter(ast.NodeTransformer):
 
     def _rewritten(self, node: ast.AST) -> ast.AST:
         match node:
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                node.left, node.right = self._watched(node.left, "added"), self._watched(node.right, "added")
+            case ast.BinOp(op=ast.Pow()):
+                node.left, node.right = self._watched(node.left), self._watched(node.right, "exponent")
             case ast.BinOp(op=op):
                 node.left, left = self._watched(node.left), self._latest
                 wraps = isinstance(op, ast.Mod | ast.BitAnd)
                 node.right = (
                     self._watched(node.right, "modulus", left) if wraps else self._watched(node.right)
                 )
-            case ast.AugAssign():
-                node.value = self._watched(node.value)
+            case ast.AugAssign(op=op):
+                node.value = self._watched(node.value, "added" if isinstance(op, ast.Add) else "number")
             case ast.Compare(ops=ops) if not any(isinstance(op, ast.Is | ast.IsNot) for op in ops):
                 node.left = self._watched(node.left)
                 for place, op in enumerate(ops):
@@ -115,6 +126,12 @@ class _Rewriter(ast.NodeTransformer):
         method = isinstance(function, ast.Attribute) and ast.unparse(function.value) not in _LIBRARIES
         roles: list[Role] = []
         first = None
+        if name in ("pow", "power") and len(node.args) == 2 and _are_plain(node.args):
+            node.args = [self._watched(node.args[0]), self._watched(node.args[1], "exponent")]
+            return node
+        if name in _LOGARITHMS and node.args and _are_plain(node.args):
+            node.args[0] = self._watched(node.args[0], "logged")
+            return node
         if name in ("clip", "clamp"):
             roles = ["max", "min"]
             if method and isinstance(function, ast.Attribute):
@@ -141,7 +158,7 @@ class _Rewriter(ast.NodeTransformer):
             return self._watched(node, "decimals")
         if name in _ROUNDINGS and method and isinstance(function, ast.Attribute):
             function.value = self._watched(function.value, "rounded")
-        elif name in _ROUNDINGS and node.args and not isinstance(node.args[0], ast.Starred):
+        elif name in _ROUNDINGS and node.args and _are_plain(node.args):
             node.args[0] = self._watched(node.args[0], "rounded")
         return self._watched(node, "made")
 

@@ -12,11 +12,12 @@ from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.sampling import action_labels
 from ...sim.terms import Limit, horizon_of
 from ..designs.families import sized
-from .watching import Change, Play, Watcher
+from .watching import Change, Play, Trial, Watcher
 
 # These are the names of a hazard's sizes.
 Axis = Literal["episodes", "horizon", "states", "actions"]
 _SHORT, _LONG, _STRETCH = 128, 4096, {"horizon": 8, "states": 16, "actions": 16}
+_DEEP = (16, 64)
 # The operations that a stretched task may take, and that a long run should.
 _FEW, _MANY = 150_000, 1_000_000
 
@@ -35,7 +36,7 @@ class Plays:
 
     @cached_property
     def base(self) -> Play:
-        return self.watcher.play(self.small, int(min(_SHORT, max(1, self.limit.K / 8))), _MANY)
+        return self.watcher.play(Trial(self.small, int(min(_SHORT, max(1, self.limit.K / 8)))), _MANY)
 
     @cached_property
     def length(self) -> int:
@@ -46,49 +47,55 @@ class Plays:
     @cached_property
     def stretched(self) -> dict[Axis, Play]:
         """A run for each way in which the limit lets the task grow."""
-        plays: dict[Axis, Play] = {"episodes": self.watcher.play(self.small, self.length, 4 * _MANY)}
+        plays: dict[Axis, Play] = {"episodes": self.watcher.play(Trial(self.small, self.length), 4 * _MANY)}
         for place, axis in enumerate(("horizon", "states", "actions"), start=1):
             mdp = self._generated(**{axis: _STRETCH[axis]})
             if mdp.name != self.small.name:
-                plays[axis] = self.watcher.play(mdp, self.base.length + place, _FEW)
+                plays[axis] = self.watcher.play(Trial(mdp, self.base.length + place), _FEW)
         return plays
 
     @cached_property
     def recorded(self) -> list[Play]:
         """The runs above, and one without noise."""
-        sure = self.watcher.play(self._generated(successors=1), max(1, self.length - 1), _MANY)
+        sure = self.watcher.play(Trial(self._generated(successors=1), max(1, self.length - 1)), _MANY)
         return [self.base, *self.stretched.values(), sure]
 
     @cached_property
-    def lessons(self) -> list[tuple[MDP, int]]:
-        """MDPs that are soon learned, each with a seed. Two seeds put the best action first and last."""
+    def deep(self) -> list[Play]:
+        """Two short runs with long horizons, unless the limit excludes them."""
+        mdps = [self._generated(horizon) for horizon in _DEEP if _DEEP[-1] <= self.limit.H]
+        return [self.watcher.play(Trial(mdp, int(min(32, self.limit.K))), _MANY) for mdp in mdps]
+
+    @cached_property
+    def lessons(self) -> list[Trial]:
+        """Runs on MDPs that are soon learned. The gamble comes last, and begins with bad luck."""
         episodic = self.watcher.agent.setting == "episodic"
-        bandit, gamble = _bandit(episodic), _detour("a gamble", 0.35, 0.1, episodic)
+        bandit = _bandit(episodic)
         lessons = [
-            *((bandit, seed) for seed in self._both_orders(bandit)),
-            (_detour("a detour", 0.8, 0.45, episodic), 0),
-            *((gamble, seed) for seed in self._both_orders(gamble)),
+            *(Trial(bandit, self.length, seed) for seed in self._both_orders(bandit)),
+            Trial(_detour("a detour", 0.8, 0.45, episodic), self.length),
+            Trial(_detour("a gamble", 0.4, 0.15, episodic), self.length, unlucky=True),
         ]
-        return [(mdp, seed) for mdp, seed in lessons if self.limit.covers(mdp)]
+        return [lesson for lesson in lessons if self.limit.covers(lesson.mdp)]
 
     @cached_property
     def learns_nothing(self) -> bool:
         """Whether the agent is stuck on every lesson, as it is during a long burn-in."""
-        plays = (self._as_it_is(mdp, self.length, seed) for mdp, seed in self.lessons)
-        return all(play.whole and play.losses.stuck for play in plays)
+        return all(play.whole and play.losses.stuck for play in map(self._as_it_is, self.lessons))
 
-    def pair(self, mdp: MDP, length: int, seed: int, changes: dict[int, Change]) -> tuple[Play, Play]:
+    def pair(self, trial: Trial, changes: dict[int, Change]) -> tuple[Play, Play]:
         """A run of the code as it is, and the same run with the changes."""
-        before = self._as_it_is(mdp, length, seed)
-        return before, self.watcher.play(mdp, length, 4 * before.operations + _FEW, seed, changes)
+        before = self._as_it_is(trial)
+        return before, self.watcher.play(trial, 4 * before.operations + _FEW, changes)
 
-    def _as_it_is(self, mdp: MDP, length: int, seed: int) -> Play:
-        key = mdp.name, length, seed
+    def _as_it_is(self, trial: Trial) -> Play:
+        key = trial.mdp.name, *trial[1:]
         if key not in self._unchanged:
-            self._unchanged[key] = self.watcher.play(mdp, length, 8 * _MANY, seed, {})
+            self._unchanged[key] = self.watcher.play(trial, 8 * _MANY, {})
         return self._unchanged[key]
 
     def _both_orders(self, mdp: MDP) -> list[int]:
+        """A seed that puts the best action first, and one that puts it last."""
         seeds = {int(action_labels(mdp, np.random.default_rng(seed)).flat[0]): seed for seed in range(16)}
         return list(seeds.values())
 

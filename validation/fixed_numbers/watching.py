@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ Change = Callable[[Any, Any], Any]
 _SCALARS = frozenset({int, float, *(np.dtype(code).type for code in "bBhHiIlLqQefd")})
 # The table is read so many times in a run.
 _READINGS = 64
+_BAD_DRAWS = 4
 
 
 @dataclass
@@ -57,12 +58,22 @@ class Span:
         return max(abs(self.least), abs(self.most))
 
 
+class Trial(NamedTuple):
+    """What one run is made of. If it is `unlucky`, each entry's first visits lead to its last successor."""
+
+    mdp: MDP
+    length: int
+    seed: int = 0
+    unlucky: bool = False
+
+
 @dataclass
 class Play:
     """One run. The mappings are by the number of an operand, and are empty unless the run was recorded.
 
     `ratios` are those of its partner to it, where both have one sign. It was `fractional` if it was ever not
-    whole. `containers` are the latest narrow arrays and bounded queues that calls made. `gaps` has the gap of
+    whole. `terms` are the least sizes, other than 0, that it had each time that it was added.
+    `containers` are the latest narrow arrays and bounded queues that calls made. `gaps` has the gap of
     each action taken, and `tables` the table at even intervals. A run is `whole` if it came to its end.
     A changed run is ended as soon as it has `reached_out` to a file, a process or the network.
     """
@@ -72,6 +83,7 @@ class Play:
     values: dict[int, Span] = field(default_factory=lambda: defaultdict(Span))
     ratios: dict[int, Span] = field(default_factory=lambda: defaultdict(Span))
     fractional: set[int] = field(default_factory=set)
+    terms: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
     containers: dict[int, Any] = field(default_factory=dict)
     entries: list[int] = field(default_factory=list)
     gaps: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
@@ -92,8 +104,9 @@ class _Exhausted(BaseException):
 
 
 class _World(MdpWorld):
-    def __init__(self, experiment: Experiment, seed: int, play: Play) -> None:
-        super().__init__(experiment, np.random.default_rng(seed))
+    def __init__(self, experiment: Experiment, trial: Trial, play: Play) -> None:
+        super().__init__(experiment, np.random.default_rng(trial.seed))
+        self._bad_draws = [_BAD_DRAWS * trial.unlucky] * (len(self.rows) - 1)
         self._play, self._steps = play, experiment.steps
         self._interval = max(1, experiment.steps // _READINGS)
 
@@ -104,7 +117,12 @@ class _World(MdpWorld):
         if len(entries) % self._interval == 0 and (table := self.view.table()) is not None:
             self._play.tables.append(table.flatten())
         entries.append((h * self._states + state) * self._actions + action)
-        return super().step(h, state, action)
+        outcome = super().step(h, state, action)
+        if self._bad_draws[entries[-1]]:
+            self._bad_draws[entries[-1]] -= 1
+            last = self.mdp.offsets[self.rows[entries[-1]] + 1] - 1
+            return float(self.mdp.rewards[last]), int(self.mdp.successors[last]), False
+        return outcome
 
 
 class Watcher:
@@ -117,14 +135,12 @@ class Watcher:
         self._latest: dict[int, Any] = {}
         self._left = math.inf
 
-    def play(
-        self, mdp: MDP, length: int, most: float, seed: int = 0, changes: Mapping[int, Change] | None = None
-    ) -> Play:
+    def play(self, trial: Trial, most: float, changes: Mapping[int, Change] | None = None) -> Play:
         """A run of at most `most` operations. It is recorded unless there are `changes`, even empty ones."""
-        play, experiment = Play(mdp, length), Experiment(self.agent, mdp, length)
-        world = _World(experiment, seed, play)
+        play, experiment = Play(trial.mdp, trial.length), Experiment(self.agent, trial.mdp, trial.length)
+        world = _World(experiment, trial, play)
         self._play, self._changes, self._left = play if changes is None else None, changes or {}, most
-        task = experiment.task(world.solution.min_gap, np.random.default_rng(seed))
+        task = experiment.task(world.solution.min_gap, np.random.default_rng(trial.seed))
         try:
             with suppress(_Exhausted, AgentError), np.errstate(all="ignore"), contained(bool(changes)):
                 self.agent.play(task, world)
@@ -172,6 +188,14 @@ class Watcher:
         if (value := self._measure(number)) is None:
             return
         play.values[number].add(value)
+        if operand.role == "added":
+            size = (
+                np.abs(value[value != 0], dtype=float).min(initial=math.inf)
+                if type(value) is np.ndarray
+                else abs(value)
+            )
+            if 0 < size < 1e300:
+                play.terms[number].append(size)
         if number not in play.fractional and (np.any(value % 1) if type(value) is np.ndarray else value % 1):
             play.fractional.add(number)
         if operand.partner is not None and (other := self._measure(operand.partner)) is not None:
@@ -211,7 +235,7 @@ class Watcher:
         before = sys.getprofile()
         sys.setprofile(note)
         try:
-            self.play(mdp, 16, 1)
+            self.play(Trial(mdp, 16), 1)
         finally:
             sys.setprofile(before)
         packages = self.agent.source.packages

@@ -53,6 +53,16 @@ class FixedStart(Planner):
         self.Q[:] = 4000.0
 
 
+class NoLogarithm(Planner):
+    def __init__(self, task):
+        super().__init__(replace(task, steps=1))
+
+
+class Steep(Planner):
+    def bonus(self, stages, n, outcomes, variance):
+        return stages * math.sqrt(self.iota) / n**0.52
+
+
 @pytest.mark.parametrize(
     ("code", "kind", "size", "about"),
     [
@@ -62,6 +72,9 @@ class FixedStart(Planner):
         (planners.HiddenTolerance, "small", "episodes", 2.5e11),
         (planners.SlightDiscount, "small", "episodes", 1e12),
         (planners.RoundedRewards, "rounding", "episodes", 3e9),
+        (planners.ShortRange, "bonus", "horizon", 16),
+        (NoLogarithm, "bonus", "episodes", 2**16),
+        (Steep, "power", "episodes", 2**16),
         (Hashed, "switch", "states", 5000),
         (ShortCounts, "switch", "episodes", 2**32),
         (Window, "switch", "episodes", 5e5),

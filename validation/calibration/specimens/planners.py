@@ -91,6 +91,13 @@ class VarianceAlone(Planner):
         return math.sqrt((2 * variance + 0.5) * self.iota / n) + self.iota / n
 
 
+class NoVariance(Planner):
+    """Bernstein's bonus, with the largest variance of a reward in the place of that of the next value."""
+
+    def bonus(self, stages: int, n: int, outcomes: int, variance: float) -> float:
+        return math.sqrt(self.iota / (2 * n)) + stages * self.iota / n
+
+
 class ShortRange(Planner):
     def bonus(self, stages: int, n: int, outcomes: int, variance: float) -> float:
         return math.sqrt(stages * self.iota / n)

@@ -1,0 +1,60 @@
+"""Finds the bonus in code that was not read, and checks the two factors that any bonus needs.
+
+A bonus, or the noise that stands in for one, is a term that shrinks as the run gets longer, is added to
+something that grows with H, and without which the agent gives up a gamble for good. It has to grow like H,
+as the error in those values does. Unless it is random it also needs a logarithm that grows with the run,
+since the noise exceeds any fixed number of standard errors in the end.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..designs.thresholds import EXERCISED, GROWS, LIKE_H
+from .harm import lasting_harm, replaced_by
+from .plays import Axis, Plays, size_along
+from .watching import Play
+
+_LAST_TERMS = 24
+
+
+def bonus_faults(plays: Plays) -> Iterator[tuple[int, str, dict[str, int]]]:
+    """For each factor that the bonus lacks: its operand, the fault in words, and the size that it needs."""
+    if not plays.deep:
+        return
+    operands, long = plays.watcher.operands, plays.stretched["episodes"]
+    in_h = {number: _power(number, "horizon", *plays.deep) for number in long.terms}
+    shrinking = [
+        number for number in long.terms if _power(number, "episodes", plays.base, long) < -1.5 * GROWS
+    ]
+    values = {operands[n].line for n in long.fractional & in_h.keys() - set(shrinking) if in_h[n] > LIKE_H}
+    if not (bonuses := [number for number in shrinking if operands[number].line in values]):
+        return
+    faults = []
+    if all(in_h[number] < LIKE_H for number in shrinking):
+        power = max(0, *(in_h[number] for number in shrinking))
+        words = f"the term that makes the agent explore grows like H^{power:.1f}, but the values like H."
+        faults.append((bonuses[-1], words, {"horizon": int(size_along("horizon", plays.deep[0]))}))
+    logarithms = (number for number in long.values if operands[number].role == "logged")
+    sure = all(long.values[number].least >= 0 for number in shrinking)
+    if sure and not any(varies_with_length(plays, number) for number in logarithms):
+        words = "the bonus has no logarithm that grows with the run, so the noise exceeds it in the end."
+        faults.append((bonuses[-1], words, {"episodes": int(EXERCISED["episodes"])}))
+    if faults and lasting_harm(plays, dict.fromkeys(bonuses, replaced_by(0)), False, slice(-1, None)):
+        yield from faults
+
+
+def varies_with_length(plays: Plays, number: int) -> bool:
+    """Whether the operand's values in a long run differ from those in a short one."""
+    return plays.base.values.get(number) != plays.stretched["episodes"].values.get(number)
+
+
+def _power(number: int, axis: Axis, first: Play, second: Play) -> float:
+    """The power of the size by which a term's geometric mean grows. It is NaN if that was not seen."""
+    if not (number in first.terms and number in second.terms and first.whole and second.whole):
+        return math.nan
+    # A lazy agent makes most of its updates early, so only the last show how far a term has shrunk.
+    kept = slice(-_LAST_TERMS if axis == "episodes" else None, None)
+    small, large = (np.log(np.array(play.terms[number][kept], float)).mean() for play in (first, second))
+    return float((large - small) / math.log(size_along(axis, second) / size_along(axis, first)))
