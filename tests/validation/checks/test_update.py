@@ -16,6 +16,8 @@ from hidden_agents import (
     NoBonusOnLargeTasks,
     StopsAtStage,
 )
+from misleading_agents import SOUND, STATEMENTS
+from pseudocode_runner import Runner
 from regretlab.sim.agents.loading import builtin_rule, load_agent
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.agents.variant_file import load_variant
@@ -28,6 +30,8 @@ from regretlab.validation.checks import update
 from regretlab.validation.core.context import Context
 from regretlab.validation.inspection.evidence import AgentEvidence
 from regretlab.validation.inspection.execution import numbers
+from regretlab.validation.inspection.recording.recorder import record
+from regretlab.validation.inspection.recording.scenarios import CONFIRMING
 from styled_agents import STYLES, Arrays
 from switched_agents import DISCOUNTED, EPISODIC, Switched
 from unlisted_agents import CONFORMING, DISCOUNTED_FAULTS, FAULTS, LATE_FAULTS, UNFOLLOWED, altered
@@ -70,7 +74,7 @@ class Audited:
         setting = like.setting if like else "episodic"
         agent = code if hasattr(code, "setting") else python_agent(code, constants, setting)
         evidence, context = AgentEvidence(agent, like), Context(Inline(), 1, "quick", 0.01)
-        self.conformance = update.conformance(evidence, context)
+        self.agent, self.conformance = agent, update.conformance(evidence, context)
         self.recovered = agent.program and update.recovered(evidence, context)
         self.ids = self.conformance.measurements.get("departures")
         self.rule, self.greediness = evidence.rule(context), evidence.greediness(context)
@@ -423,3 +427,44 @@ def test_the_branch_that_spoils_a_later_write_is_named():
     finding = Audited(DropsOne, python_agent(Batched, {}, "episodic")).conformance
     assert finding.verdict == "fail"
     assert "samples.pop(0)" in finding.summary
+
+
+@cache
+def misleading(name):
+    return Audited(STATEMENTS[name][0])
+
+
+@pytest.mark.parametrize("name", STATEMENTS)
+def test_what_is_said_is_what_the_code_does(name):
+    (_, ids, true, false), audited = STATEMENTS[name], misleading(name)
+    said = [audited.conformance.summary, audited.recovered.summary]
+    said = " ".join([*said, *(hazard.words for hazard in audited.hazards.values())])
+    assert (audited.conformance.verdict, set(audited.ids)) == ("fail", set(ids.split())), said
+    assert true in said
+    assert false not in said
+    if name in ("overflow", "late cancellation"):
+        assert (audited.rule, list(audited.hazards)) == (None, ["update.precision"])
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_variant_passes_and_its_differences_are_told(name):
+    code, words = SOUND[name]
+    audited = Audited(code)
+    assert (audited.conformance.verdict, audited.hazards) == ("pass", {}), audited.conformance.summary
+    assert words in audited.conformance.summary
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("hoeffding", "backward", "unclipped", "shared-table", "value-from-zero", "bonus-outside"),
+        *("bootstraps-from-terminal", "undivided-sums", "minimum-averaged", "stale-value"),
+        *("starts-one-below", "both clipped", "reward to one digit", "rate in a variable"),
+    ],
+)
+def test_the_printed_pseudocode_makes_the_table_of_a_real_run(name):
+    audited = misleading(name) if name in STATEMENTS else specimen(name)
+    rows = [row[0].strip() for row in audited.recovered.tables[0].rows]
+    for scenario in CONFIRMING[audited.agent.setting][: 1 + (name != "both clipped")]:
+        run = record(audited.agent, scenario, 3)
+        assert np.array(list(Runner(rows, run).tables("Q", 20))) == pytest.approx(run.tables[1:21])

@@ -170,9 +170,8 @@ def _counterexample(step: Transition, score: Term) -> Departure | None:
     draws = sorted(step.action.atoms(terms.Pick, terms.Share), key=sympy.default_sort_key)
     if draws and "actions" not in sizes:
         words = "actions are not greedy: the choice has a random part, and can miss the best one"
-        return Departure(
-            "action.not_greedy", words, "yes", step.origins.get(draws[0], step.action_line), first
-        )
+        lines = (step.origins[draw] for draw in draws if draw in step.origins)
+        return Departure("action.not_greedy", words, "yes", next(lines, step.action_line), first)
     words = f"the action is {plain(step.action)}, which can miss the best one"
     lines = (step.origins[node] for node in step.action.atoms(terms.Mod) if node in step.origins)
     id = "action.ignored" if "actions" in sizes else "action.not_greedy"

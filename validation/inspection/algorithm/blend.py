@@ -149,8 +149,12 @@ class Blend:
             rate = reward
         elif same(reward, rate):
             rate = min(rate, reward, key=sympy.count_ops)
-        if rate == 0 or terms.reads(rate) or rate.has(r, VALUE, MEAN, terms.Looped) or names.is_random(rate):
+        tables = any(entry.args for entry in terms.reads(rate))
+        if rate == 0 or tables or rate.has(r, VALUE, MEAN, terms.Looped) or names.is_random(rate):
             raise OtherForm(f"the old value has the weight {plain(keep)}")
+        if terms.reads(rate):
+            found.unstated.add("rate")
+            found.holes.append(f"its rate is {plain(rate)}, for which no formula in t was found")
         found.rate, found.lines["rate"] = rate, self.visit.line_of(rate)
         of_reward, of_value = (
             TRUE if same(weight, rate) else canonical(weight / rate) for weight in (reward, value / gamma)
@@ -206,7 +210,7 @@ class Blend:
             found.width, found.outside = 2 * total, True
         else:
             inside = sympy.Add(*(part / weight for part in sympy.Add.make_args(gain)))
-            found.width = min(gain / weight, inside, canonical(gain / weight), key=sympy.count_ops)
+            found.width = _simplest(min(gain / weight, inside, key=sympy.count_ops))
             below = rate.as_numer_denom()[1]
             if (
                 below.is_Add
@@ -263,6 +267,12 @@ class Blend:
             found.quirks = [one for one in found.quirks if one.id != "next_value.missing"]
             found.note("next_value.never_updated", words)
             found.width = rest
+
+
+def _simplest(term: Term) -> Term:
+    """The term as the code has it, unless cancelling makes it much shorter."""
+    cancelled = canonical(term)
+    return cancelled if 5 * sympy.count_ops(cancelled) < 4 * sympy.count_ops(term) else term
 
 
 def constant_part(width: Term) -> tuple[Term, Term]:

@@ -40,6 +40,10 @@ def _condition(fails: Callable[[Point], bool], point: Point, symbols: set[Term])
     """The values that the symbols have at a failing point, but for those that can change freely."""
     parts = []
     for name in sorted(symbols & point.keys(), key=lambda name: (name not in (t, k, n), name.name)):
+        if not name.is_integer:
+            rounded = (math.ceil(point[name] * 10**digits) / 10**digits for digits in range(1, 15))
+            short = (one for one in rounded if one != 1 and fails(point | {name: one}))
+            point = point | {name: next(short, point[name])}
         lower, higher = _neighbours(name, point)
         below, above = (all(fails(point | {name: one}) for one in side) for side in (lower, higher))
         if not (below and above):

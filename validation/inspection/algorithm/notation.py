@@ -28,6 +28,11 @@ def _size(term: Term) -> int:
     return 1 + sum(map(_size, term.args))
 
 
+def _is_fraction(number: Term) -> bool:
+    """Whether a rational number reads better as a fraction than as a decimal."""
+    return number.q < 10 or (number.q < 1000 and 10**6 % number.q != 0)
+
+
 class _Notation:
     """What the two printers share. `forms` has the template of each node."""
 
@@ -128,14 +133,14 @@ class _Text(_Notation, StrPrinter):
         return _NAMES.get(str(expr.name), str(expr.name))
 
     def _print_Rational(self, expr: Any) -> str:
-        if expr.q < 10:
+        if _is_fraction(expr):
             return super()._print_Rational(expr)
         # Six digits would show 0.9999999 as 1.
         return f"{float(expr):.{15 if float(f'{float(expr):.6g}').is_integer() else 6}g}"
 
     def _print_Mul(self, expr: Any) -> str:
         number, rest = expr.as_coeff_Mul()
-        if number.is_Rational and number.q >= 10:
+        if number.is_Rational and not _is_fraction(number):
             return f"{self._print(number)}*{self.parenthesize(rest, 49)}"
         return super()._print_Mul(expr)
 

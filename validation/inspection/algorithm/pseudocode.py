@@ -32,7 +32,7 @@ _Statement = tuple[int, str, tuple[Term, ...], Line | None]
 _ALPHA, _BONUS, _BETA = sympy.symbols("alpha_t b_t beta_t")
 _TAKEN = {*"HSAKTphknxart", "gamma", "gap", "iota", "alpha_t", "b_t"}
 _DRAWS = {
-    terms.Pick: "random(m) is a draw of a whole number below m",
+    terms.Pick: "random(m) is a draw, uniform or not, of a whole number below m",
     terms.Share: "random() is a draw between 0 and 1",
     terms.Noise: "noise() is a draw from a distribution that the reading does not keep",
     terms.Nth: "{{b : c}}[i] is the b at place i among those for which c holds",

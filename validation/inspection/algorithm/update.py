@@ -3,22 +3,28 @@
 import sympy
 
 from ..logic import terms
-from ..logic.terms import Less
+from ..logic.names import a, r
+from ..logic.terms import Less, Term
 from ..logic.transition import Transition
 from .actions import ActionRule
 from .blend import Blend
 from .form import Algorithm, OtherForm
 from .next_value import NextValue
 from .notation import plain
+from .tables import is_local, keys_of, own_entry, own_value
 from .views import read_views
 from .visit import Visit
 
 
 def normal_form(step: Transition, action: ActionRule) -> Algorithm:
     """Raises OtherForm if the update cannot be brought into it."""
-    if action.score is None:
+    if action.greediness != "greedy" and (learnt := _only_average(step)) is not None:
+        # However it chooses, what it learns can be told.
+        visit = Visit(step, learnt, learnt)
+    elif action.score is not None:
+        visit = Visit(step, action.score, step.action)
+    else:
         raise OtherForm("no table was found that its actions maximise")
-    visit = Visit(step, action.score)
     start = visit.found.initial
     if terms.reads(start) or start.has(terms.UNSET, terms.Looped):
         raise OtherForm(f"no formula was found for the start of {plain(visit.estimate)}")
@@ -30,6 +36,19 @@ def normal_form(step: Transition, action: ActionRule) -> Algorithm:
     if (next_value.floored or blend.floored) and not _stays_positive(visit):
         visit.found.holes.append("its values have a floor, and Q is not shown to stay above that")
     return visit.found
+
+
+def _only_average(step: Transition) -> Term | None:
+    """The visited entry of the one table that is fed with rewards and with itself, if there is just one."""
+    keyed = (name for name in step.needed_by(step.action) if a in (keys_of(step.variables[name]) or ()))
+    fed = [
+        entry
+        for name in keyed
+        if (new := own_value(step, name)).has(entry := own_entry(step, name))
+        and new.has(r)
+        and is_local(step, name)
+    ]
+    return fed[0] if len(fed) == 1 else None
 
 
 def _stays_positive(visit: Visit) -> bool:

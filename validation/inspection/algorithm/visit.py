@@ -85,12 +85,13 @@ class Visit:
     and its new value, in which VALUE stands for the term `value`. Of these, `estimate` averages the targets.
     """
 
-    def __init__(self, step: Transition, score: Term) -> None:
+    def __init__(self, step: Transition, score: Term, used: Term) -> None:
+        """`score` is what the agent acts on. Only the tables on which `used` depends are looked at."""
         step, learning = _while_learning(step)
         self.step, self.score, self.facts = step, score, middle(step)
         self.keys = (h, x, a) if step.episodic else (x, a)
         self.found = Algorithm(step.episodic, order="backward" if step.deferred == "backward" else "forward")
-        needed = step.needed_by(step.action)
+        needed = step.needed_by(used)
         for name in needed:
             if keys_of(step.variables[name]) is None:
                 raise OtherForm(f"its table {label(name)} is not shown to be indexed by the step's h, x or a")

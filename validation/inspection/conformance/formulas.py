@@ -44,11 +44,8 @@ def early(term: Term) -> Term:
     point = point_with({"visits": 2})
 
     def chosen(node: Term) -> Term:
-        if isinstance(node, Ite):
-            return node.args[1 if value_at(node.args[0], point) else 2]
-        if node.is_Mul and any(isinstance(part, terms.Condition) for part in node.args):
-            tests = (part for part in node.args if isinstance(part, terms.Condition))
-            return node.xreplace({test: terms.exact(bool(value_at(test, point))) for test in tests})
+        if isinstance(node, terms.Condition):
+            return terms.exact(bool(value_at(node, point)))
         if isinstance(node, terms.Extreme) and any(part.is_number for part in node.args):
             return max(node.args, key=lambda part: node.sign * value_at(part, point))
         return node.args[0] if isinstance(node, terms.Mod) else node

@@ -1,0 +1,234 @@
+"""Agents of which something false is easily said, because they resemble a common fault or hide one."""
+
+import math
+
+import numpy as np
+from regretlab.validation.calibration.specimens.learners import Hoeffding
+from styled_agents import Arrays, Sizes
+from unlisted_agents import altered, on_step
+
+
+class StoresValues(Arrays):
+    """Algorithm 1 with a table for V, which `refreshed` fills."""
+
+    def build(self):
+        super().build()
+        self.V = np.full((self.H + 1, self.S), float(self.H))
+        self.V[self.H] = 0
+
+    def value(self, h, s):
+        return self.V[h, s]
+
+    def refreshed(self, h, s, a):
+        return min(self.H - h, self.Q[h, s].max())
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        self.V[h, s] = self.refreshed(h, s, a)
+
+
+class ClipsBoth(StoresValues):
+    def refreshed(self, h, s, a):
+        self.Q[h, s, a] = np.clip(self.Q[h, s, a], 0, self.H - h)
+        return super().refreshed(h, s, a)
+
+
+class NeverRefreshes(StoresValues):
+    observe = Arrays.observe
+
+
+class LowerValues(StoresValues):
+    """It subtracts its bonus, and bootstraps from values that start at 0 and only rise."""
+
+    def build(self):
+        super().build()
+        self.V[:] = 0
+
+    def refreshed(self, h, s, a):
+        return max(self.V[h, s], self.Q[h, s, a])
+
+    def blend(self, old, t, target):
+        return old + (self.H + 1) / (self.H + t) * (target - min(1, t**-0.5 + self.H / t) - old)
+
+
+class HasMomentum(StoresValues):
+    def build(self):
+        super().build()
+        self.seen = np.full((*self.Q.shape, self.S), float(self.H))
+
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        t, later = self.N[h, s, a], self.V[h + 1]
+        self.Q[h, s, a] += (r + later[y] - self.Q[h, s, a] + (later[y] - self.seen[h, s, a, y]) / 2) / t
+        self.seen[h, s, a] += (later - self.seen[h, s, a]) / t
+        self.V[h, s] = min(self.V[h, s], self.Q[h, s].max())
+
+
+class HasNoStages(Arrays):
+    def build(self):
+        self.Q, self.N = np.full((self.S, self.A), float(self.H)), np.zeros((self.S, self.A))
+
+    def act(self, h, s):
+        return self.Q[s].argmax()
+
+    def observe(self, h, s, a, r, y):
+        self.N[s, a] += 1
+        later = min(self.H, self.Q[y].max()) if h + 1 < self.H else 0
+        self.Q[s, a] = self.blend(self.Q[s, a], self.N[s, a], r + later)
+
+
+class ClipsTarget(Arrays):
+    def blend(self, old, t, target):
+        bonus = math.sqrt(self.H**3 * self.iota / t)
+        return old + (self.H + 1) / (self.H + t) * (min(self.H, target + bonus) - old)
+
+
+class LagsReward(Arrays):
+    paid = 0.0
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, self.paid, y)
+        self.paid = r
+
+
+class BonusInAction(Arrays):
+    def act(self, h, s):
+        return np.argmax(self.Q[h, s] + 1 / np.sqrt(self.N[h, s] + 1))
+
+    def blend(self, old, t, target):
+        return old + (target - old) / t
+
+
+class DecaysRate(Arrays):
+    alpha = 0.5
+
+    def blend(self, old, t, target):
+        self.alpha *= 0.999
+        return old + self.alpha * (target - old)
+
+
+class InUnitsOfH(Sizes):
+    """It learns Q / H, and shows no table."""
+
+    act = Arrays.act
+
+    def build(self):
+        self.Q, self.N = np.ones((self.H, self.S, self.A)), np.zeros((self.H, self.S, self.A))
+
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        t, later = self.N[h, s, a], min(1, self.Q[h + 1, y].max()) if h + 1 < self.H else 0
+        target = r / self.H + later + math.sqrt(self.H * self.iota / t)
+        self.Q[h, s, a] += (self.H + 1) / (self.H + t) * (target - self.Q[h, s, a])
+
+
+def cubes(kind):
+    """Algorithm 1, with 1/sqrt(t) worked out from the cube of a count of that type."""
+    return altered(bonus=lambda s, b, t: b * math.sqrt(kind(t) ** 3) / t**1.5)
+
+
+def _by_steps(self, alpha, t):
+    return 1 / self.steps
+
+
+# The agent, all its departures, words that must be said of it, and words that must not.
+STATEMENTS = {
+    "both clipped": (
+        ClipsBoth,
+        "clip.on_q next_value.starts_optimistic clip.steps_left",
+        "Q itself is cut off at H - h",
+        "swapped",
+    ),
+    "values never refreshed": (
+        NeverRefreshes,
+        "next_value.never_updated",
+        "the fixed amount H",
+        "bonus is H +",
+    ),
+    "lower values": (LowerValues, "next_value.other bonus.negative bonus.form", "is negative", "clip"),
+    "momentum": (HasMomentum, "update.unexplained", "formulas were not compared", "holds no"),
+    "no stages": (HasNoStages, "table.shared count.all_stages", "t_xa counts the visits", "own entry"),
+    "target clipped": (ClipsTarget, "clip.on_target", "the target is cut off at H", "Q itself"),
+    "reward of the step before": (LagsReward, "reward.late", "of the step before", "holds no reward"),
+    "reward shifted": (
+        on_step(lambda s, h, x, a, r, v: (r - 1, v)),
+        "reward.shifted",
+        "the fixed amount -1 is added",
+        "the bonus is",
+    ),
+    "reward to one digit": (
+        on_step(lambda s, h, x, a, r, v: (math.floor(10 * r) / 10, v)),
+        "reward.rounded",
+        "0.1*floor(10*r) in place of",
+        "multiplied",
+    ),
+    "count never stored": (
+        altered(count=lambda s, t, *_: 1),
+        "count.lost",
+        "those of a first visit",
+        "weight",
+    ),
+    "rate by steps": (
+        altered(on_step(lambda s, h, x, a, r, v: (r, v)), rate=_by_steps),
+        "rate.other",
+        "the rate is 1/(n + 1), not",
+        "1/t,",
+    ),
+    "bonus in the action": (
+        BonusInAction,
+        "rate.other bonus.missing action.bonus",
+        "acts on Q(h, x, a) + ",
+        "there is no bonus",
+    ),
+    "rate in a variable": (DecaysRate, "bonus.missing", "the update adds no bonus", "the rate is"),
+    "shows a copy": (
+        altered(q_values=lambda s, q: np.full(q.shape, s.H)),
+        "table.frozen",
+        "the table that it shows is H",
+        "skipped",
+    ),
+    "shows it clipped": (
+        altered(q_values=lambda s, q: np.minimum(q, s.H)),
+        "clip.shown",
+        "shows is min(H, Q(h, x, a))",
+        "cut off",
+    ),
+    "halved on long tasks": (
+        altered(rate=lambda s, alpha, t: alpha / (1 + (s.task.episodes > 10**6))),
+        "rate.late",
+        "when K >= 1,000,002",
+        "when t",
+    ),
+    "overflow": (cubes(np.int64), "update.precision", "overflow when t >= 2,097,152", "rounding"),
+    "late cancellation": (
+        altered(bonus=lambda s, b, t: (b + 1e20) - 1e20 if t > 10**7 else b),
+        "update.precision",
+        "when t >= 10,000,001",
+        "overflow",
+    ),
+}
+
+
+class FlagsVisits(Hoeffding):
+    """A table of bytes that only ever holds 0 and 1."""
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.met = np.zeros(self.Q.shape[:2], np.uint8)
+
+    def value(self, h, x):
+        return super().value(h, x) if h == self.H or self.met[h, x] + 1 > 1 else self.H
+
+    def count(self, h, x, a):
+        self.met[h, x] = 1
+        return super().count(h, x, a)
+
+
+# Sound agents, each with words that its pass must hold.
+SOUND = {
+    "V starts above its clip": (StoresValues, "a state is worth H until it is visited"),
+    "other units": (InUnitsOfH, "Q stands for H*Q(h, x, a)"),
+    "Python's cubes": (cubes(int), "with c = 1,"),
+    "flags in bytes": (FlagsVisits, "with c = 1,"),
+    "another log factor": (altered(log_factor=lambda s, iota: math.log(2 * s.H)), "the log factor log(2*H)"),
+}
