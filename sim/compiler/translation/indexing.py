@@ -164,6 +164,9 @@ def put(c: Context, array: Value, key: Value, value: Value) -> None:
         chosen = _select(c, array, parts)
         if arrays.is_array(source) and not chosen.lengths:
             raise Unsupported("An array is assigned to a single element", "Assign one of its items.")
+        if chosen.lengths and numbers.is_number(source):
+            # NumPy refuses a number that does not fit even if no element is selected.
+            numbers.cast(c, source, array.kind.dtype)
         # The source may overlap the array.
         if arrays.is_array(source) and not source.fresh and source.kind.dtype == array.kind.dtype:
             source = arrays.copy(c, source)

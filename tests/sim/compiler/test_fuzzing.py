@@ -33,3 +33,14 @@ def test_a_planted_fault_is_found(monkeypatch, table, name, wrong, statement):
     monkeypatch.setitem(table, name, wrong)
     with pytest.raises(AssertionError, match="and not"):
         compiler_fuzzer.check(([statement], 0), Counter(), optimised=False)
+
+
+def test_a_number_that_does_not_fit_is_refused_even_if_it_is_stored_nowhere():
+    statements = [
+        "s.u8[s.a > 9] = -1",
+        "s.i32[:0] = s.big * 1.0",
+        "s.n[s.a > 9] = s.odd",
+        "s.u8[:0].fill(s.k)",
+    ]
+    compiler_fuzzer.check((statements, 0), tally := Counter(), optimised=False)
+    assert tally["runs stopped"] > tally["runs compared"] > 0
