@@ -97,6 +97,9 @@ LASTING_ERROR = 0.1
 GROWS = 0.2
 # A term grows like H from this power on. From H = 16 to 64, H - h has 0.93 and H^(3/4) has 0.75.
 LIKE_H = 0.85
+# High labels are neglected if they get less than this share of the tries. A bonus that falls with the square
+# root of an action's number gives 0.35, and one that ignores the number gives 1.
+FEWER_TRIES = 0.6
 # The runs of an audit exercise both sides of a threshold up to these sizes. The longest runs have 64 times
 # as many episodes. Up to the other sizes there are MDPs with noise on which Q comes down.
 EXERCISED = {"episodes": 2**16, "horizon": 4, "states": 8, "actions": 8}

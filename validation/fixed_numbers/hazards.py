@@ -26,6 +26,7 @@ from ..designs.thresholds import (
 )
 from .bonus import bonus_faults, varies_with_length
 from .harm import lasting_harm, matters, replaced_by
+from .labels import neglected_labels
 from .plays import Plays
 from .switches import fixed_value, switches
 from .watching import Play, Watcher
@@ -58,13 +59,14 @@ class FindFixedNumbers:
                 _large_numbers,
                 _exponents,
                 _bonus,
+                _labels,
             )
             found = [hazard for kind in kinds for hazard in kind(plays)]
-        kept: dict[str | None, Hazard] = {}
+        kept: dict[str, Hazard] = {}
         for hazard in found:
             claims = frozenset(claim for claim, limit in self.limits if _is_within(hazard, limit))
             if claims:
-                kept.setdefault(hazard.line, replace(hazard, claims=claims))
+                kept.setdefault(hazard.line or hazard.words, replace(hazard, claims=claims))
         return tuple(kept.values())
 
 
@@ -181,3 +183,8 @@ def _exponents(plays: Plays) -> Iterator[Hazard]:
 def _bonus(plays: Plays) -> Iterator[Hazard]:
     for number, words, sizes in bonus_faults(plays):
         yield _hazard(plays, "bonus", number, words, **sizes)
+
+
+def _labels(plays: Plays) -> Iterator[Hazard]:
+    for words, sizes in neglected_labels(plays):
+        yield Hazard("number.label", words, None, _THREATENED, **sizes)

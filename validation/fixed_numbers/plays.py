@@ -81,15 +81,16 @@ class Plays:
     @cached_property
     def learns_nothing(self) -> bool:
         """Whether the agent is stuck on every lesson, as it is during a long burn-in."""
-        return all(play.whole and play.losses.stuck for play in map(self._as_it_is, self.lessons))
+        return all(play.whole and play.losses.stuck for play in map(self.as_it_is, self.lessons))
 
     def pair(self, trial: Trial, changes: dict[int, Change]) -> tuple[Play, Play]:
         """A run of the code as it is, and the same run with the changes."""
-        before = self._as_it_is(trial)
+        before = self.as_it_is(trial)
         return before, self.watcher.play(trial, 4 * before.operations + _FEW, changes)
 
-    def _as_it_is(self, trial: Trial) -> Play:
-        key = trial.mdp.name, *trial[1:]
+    def as_it_is(self, trial: Trial) -> Play:
+        """A run of the unchanged code, which is not recorded."""
+        key = trial.mdp.fingerprint, *trial[1:]
         if key not in self._unchanged:
             self._unchanged[key] = self.watcher.play(trial, 8 * _MANY, {})
         return self._unchanged[key]

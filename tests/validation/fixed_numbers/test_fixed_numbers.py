@@ -63,6 +63,21 @@ class Steep(Planner):
         return stages * math.sqrt(self.iota) / n**0.52
 
 
+class LaterActions(Planner):
+    def observe(self, h, state, action, reward, next_state):
+        self.label = action
+        super().observe(h, state, action, reward, next_state)
+
+    def bonus(self, stages, n, outcomes, variance):
+        return 4 * super().bonus(stages, n, outcomes, variance) / math.sqrt(1 + self.label)
+
+
+class LaterStates(LaterActions):
+    def observe(self, h, state, action, reward, next_state):
+        self.label = state
+        Planner.observe(self, h, state, action, reward, next_state)
+
+
 @pytest.mark.parametrize(
     ("code", "kind", "size", "about"),
     [
@@ -75,6 +90,8 @@ class Steep(Planner):
         (planners.ShortRange, "bonus", "horizon", 16),
         (NoLogarithm, "bonus", "episodes", 2**16),
         (Steep, "power", "episodes", 2**16),
+        (LaterActions, "label", "actions", 16),
+        (LaterStates, "label", "states", 64),
         (Hashed, "switch", "states", 5000),
         (ShortCounts, "switch", "episodes", 2**32),
         (Window, "switch", "episodes", 5e5),

@@ -33,8 +33,8 @@ _RUNS = clean_runs_needed(FAILURE_PROBABILITY, LOOKS)
 
 def concentration_at_one_entry(subject: Subject, context: Context) -> Finding:
     rule = subject.rule
-    if rule is None or rule.form.stages:
-        return Finding("skipped", "This needs a rule, stated or read, that updates at every visit.")
+    if rule is None:
+        return Finding("skipped", "This needs a rule, stated or read.")
     limit, event = subject.agent.terms.limit(CONCENTRATION.id), NOISE_WITHIN_BONUS
     horizons = sorted({int(min(horizon, limit.H)) for horizon in _HORIZONS} - {1})
     forks = [even_fork(rule.setting, horizon) for horizon in horizons]
@@ -42,7 +42,7 @@ def concentration_at_one_entry(subject: Subject, context: Context) -> Finding:
     tallies = {}
     for mdp in (mdp for mdp in forks if limit.covers(mdp) and not rule.warning(mdp)):
         rng = context.rng(f"one entry {mdp.name}")
-        draw = partial(_violations, rule, mdp, visits, rng)
+        draw = partial(_in_stages if rule.form.stages else _violations, rule, mdp, visits, rng)
         tallies[mdp] = looks.tally((_RUNS, 4 * _RUNS), draw, bool, FAILURE_PROBABILITY)
         if tallies[mdp].verdict == "fail":
             break
@@ -77,10 +77,31 @@ def _violations(
     width = rule.evaluate(rule.width, task, t, 0, variance if "variance" in rule.width.names else 0)
     # (C.3) makes the weighted sum of the bonuses beta / 2, whatever the rate.
     bound = width / 2 if rule.beta else _weighted(rates, width)
-    found, bound = np.broadcast_arrays(np.abs(_weighted(rates, noise)), bound)
+    return _first_excess(mdp, t.ravel(), _weighted(rates, noise), bound)
+
+
+def _in_stages(
+    rule: Rule, mdp: MDP, visits: int, rng: np.random.Generator, runs: range
+) -> list[Violation | None]:
+    """For each run, the end of the first stage whose mean noise exceeds its bonus, if any does."""
+    task = task_of(rule, mdp, visits)
+    if not (ends := np.array(rule.form.due_counts(rule.sizes(task), visits), int)).size:
+        return [None] * len(runs)
+    lengths = np.diff(ends, prepend=0)[:, None]
+    noise = fork_noise(mdp) * (2 * rng.binomial(lengths, 0.5, (len(ends), len(runs))) / lengths - 1)
+    return _first_excess(mdp, ends, noise, rule.evaluate(rule.width, task, lengths))
+
+
+def _first_excess(
+    mdp: MDP, visits: NDArray[np.int64], noise: NDArray[np.float64], bound: NDArray[np.float64]
+) -> list[Violation | None]:
+    """`noise` has a row for each of these counts of visits, and a column for each run."""
+    found, bound = np.broadcast_arrays(np.abs(noise), bound)
     broke = found > bound + 1e-9 * horizon_of(mdp)
     return [
-        Violation(int(i) + 1, 0, 0, 0, float(found[i, run]), float(bound[i, run])) if broke[i, run] else None
+        Violation(int(visits[i]), 0, 0, 0, float(found[i, run]), float(bound[i, run]))
+        if broke[i, run]
+        else None
         for run, i in enumerate(broke.argmax(axis=0))
     ]
 

@@ -29,6 +29,7 @@ _MOST_TRANSITIONS = 1_000_000
 class Effort:
     """The budget of each search, as a multiple of that of a check. A budget that the user gives is kept.
 
+    A regret bound that is `proved` gets less in an audit, since only a fault of regretlab could break it.
     With a `length` there is no search: the user's MDP is run for so many episodes, or steps when discounted.
     """
 
@@ -36,9 +37,10 @@ class Effort:
     regret: float
     length: int | None = None
     tell: Tell = silent
+    proved: float | None = None
 
 
-SHORT, LONG = Effort(optimism=0.7, regret=0.6), Effort(optimism=5, regret=4)
+SHORT, LONG = Effort(optimism=0.7, regret=0.6, proved=0.2), Effort(optimism=5, regret=4)
 # What a search holds back until it has a lead, and the most that shrinking may cost, in budgets of a check.
 _RESERVE, _FOR_SHRINKING = 3, 0.5
 
@@ -50,8 +52,10 @@ def optimism_search(effort: Effort, subject: Subject, context: Context) -> Findi
 
 
 def regret_search(effort: Effort, subject: Subject, context: Context) -> Finding:
-    found, pilot = search_for(partial(regret_target, subject), effort.regret, effort, subject, context)
-    shown, usual = found.fresh and found.fresh.candidate, usual_bound(subject)
+    usual = usual_bound(subject)
+    weight = (effort.proved if usual and usual.origin == "proved" else None) or effort.regret
+    found, pilot = search_for(partial(regret_target, subject), weight, effort, subject, context)
+    shown = found.fresh and found.fresh.candidate
     bound = claimed_bound(subject, shown.mdp, shown.length, FAILURE_PROBABILITY) if shown and usual else usual
     return about_own_mdp(regret_finding(found, bound, _path_of_run(found, pilot)), found, subject)
 

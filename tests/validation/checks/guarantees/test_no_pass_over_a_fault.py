@@ -139,6 +139,8 @@ def test_no_run_lies_outside_the_limits(limit):
         ({"rate": "1 / t", "bonus": "H * sqrt(iota / t)"}, "pass"),
         ({"bonus": "2 * H * sqrt(iota / t)", "limits": {"*": {"H": 16}}}, "pass"),
         ({"bonus": "2 * H * sqrt(iota / t)"}, "fail"),
+        ({"bonus": "H * sqrt(iota / t)", "stages": {"first": "H", "next": "t + t/H"}}, "pass"),
+        ({"bonus": "sqrt(H * iota / t)", "stages": {"first": "H", "next": "t + t/H"}}, "fail"),
         ({"bonus": "H**1.25 * sqrt(iota / t)"}, "fail"),
         ({"setting": "discounted", "bonus": "sqrt(iota / t)"}, "fail"),
     ],
