@@ -13,12 +13,15 @@ from typing import Any
 import numpy as np
 
 from ...sim.claims import GUARANTEES
+from ...sim.errors import AgentError
 from ...sim.hosting import PythonAgent
+from ...sim.jobs.job import JobRunner
 from ...sim.terms import Limit, horizon_of
 from ..core.hazard import Hazard
 from ..designs.thresholds import (
     AMPLIFIED,
     EXERCISED,
+    GROWS,
     LARGE,
     NEGLIGIBLE,
     SMALL,
@@ -70,6 +73,15 @@ class FindFixedNumbers:
         return tuple(kept.values())
 
 
+def watched_hazards(runner: JobRunner, agent: PythonAgent) -> tuple[Hazard, ...]:
+    """The hazards of the agent's fixed numbers. Changed code that hangs is no fault of the agent's."""
+    try:
+        return runner.map([fixed_number_job(agent)])[0]
+    except AgentError as error:
+        words = f"The agent's code could not be watched for fixed numbers. {error.message}"
+        return (Hazard("number.unwatched", words, None, _THREATENED),)
+
+
 def fixed_number_job(agent: PythonAgent) -> FindFixedNumbers:
     claims = sorted(agent.claims & _THREATENED)
     return FindFixedNumbers(agent, tuple((claim, agent.terms.limit(claim)) for claim in claims))
@@ -111,19 +123,33 @@ def _fixed_start(plays: Plays) -> Iterator[Hazard]:
 
 
 def _small_numbers(plays: Plays) -> Iterator[Hazard]:
-    """Numbers near 0 or 1 that stay as they are when the run gets longer, and do harm once they are large."""
-    # The first two runs and the last are on tasks of one size.
-    for number, value in _constants([*plays.recorded[:2], plays.recorded[-1]]):
-        near = round(value) if 0.5 < value < 1.5 else 0
-        if not NEGLIGIBLE < (distance := abs(value - near)) < SMALL:
-            continue
-        amplified = near + math.copysign(AMPLIFIED, value - near)
+    """Numbers near 0 or 1 that hardly change as the run gets longer, and do harm once they are large."""
+    for number, value, amplified in _amplified(plays):
         if harm := lasting_harm(plays, {number: replaced_by(amplified)}):
+            distance = abs(value - round(value))
             words = (
-                f"the number {value:.6g} stays fixed however long the run is. With {amplified:g} in its "
+                f"the number {value:.8g} does not give way as the run gets longer. With {amplified:g} in its "
                 f"place, {harm}, so it may do the same at gaps near {distance:.2g}."
             )
             yield _hazard(plays, "small", number, words, episodes=math.ceil(distance**-2))
+
+
+def _amplified(plays: Plays) -> Iterator[tuple[int, float, float]]:
+    """Each operand whose small distance from 0 or 1 outlasts 1 / sqrt(K), its value, and one further off."""
+    long = plays.stretched["episodes"]
+    least_share = (plays.base.length / long.length) ** (2 * GROWS)
+    for number, span in list(long.values.items()):
+        if (value := span.only) is None or not abs(value) < 1.5:
+            continue
+        near = max(0, round(value))
+        if number in plays.base.values:
+            earlier = plays.base.values[number].only
+            lasts = earlier is not None and abs(value - near) > least_share * abs(earlier - near)
+        else:
+            # Code that only a long run reaches is compared with the other long run.
+            lasts = plays.recorded[-1].values.get(number) == span
+        if lasts and NEGLIGIBLE < abs(value - near) < SMALL:
+            yield number, value, near + math.copysign(AMPLIFIED, value - near)
 
 
 def _large_numbers(plays: Plays) -> Iterator[Hazard]:
@@ -167,15 +193,18 @@ def _roundings(plays: Plays) -> Iterator[Hazard]:
 
 
 def _exponents(plays: Plays) -> Iterator[Hazard]:
-    """Powers of a count that are near 1/2 or 1, but differ from it too little for a slope to show."""
+    """Powers of a count that miss 1/2 or 1 by too little, or in too small a term, for a slope to show."""
+    operands = plays.watcher.operands
     for number, value in _constants(plays.recorded):
-        if plays.watcher.operands[number].role != "exponent" or not varies_with_length(plays, number - 1):
+        if operands[number].role != "exponent" or not varies_with_length(plays, number - 1):
             continue
         near = 0.5 if abs(value) < 0.75 else 1
-        if not NEGLIGIBLE < abs(abs(value) - near) < _NEAR_POWER:
+        if not (NEGLIGIBLE < abs(abs(value) - near) < _NEAR_POWER or abs(value) < 0.5):
             continue
         extreme = math.copysign(_STEEP_POWER, value) if abs(value) > near else 0
-        if harm := lasting_harm(plays, {number: replaced_by(extreme)}):
+        line = operands[number].line
+        factors = {each: replaced_by(to) for each, _, to in _amplified(plays) if operands[each].line == line}
+        if harm := lasting_harm(plays, factors | {number: replaced_by(extreme)}):
             words = f"the power {value:.4g} is not {near:g}. With {extreme:g} in its place, {harm}."
             yield _hazard(plays, "power", number, words, episodes=int(EXERCISED["episodes"]))
 

@@ -202,8 +202,9 @@ class Watcher:
             if isinstance(value, np.ndarray) or isinstance(other, np.ndarray):
                 with suppress(ValueError):
                     ratios = np.true_divide(other, value)
-                    play.ratios[number].add(ratios[(ratios > 0) & (ratios < math.inf)])
-            elif value and abs(value) < 1e300 > abs(other) and (ratio := other / value) > 0:
+                    if (ratios := ratios[(ratios > 0) & (ratios < math.inf)]).size:
+                        play.ratios[number].add(ratios)
+            elif value and abs(value) < 1e300 > abs(other) and 0 < (ratio := other / value) < math.inf:
                 play.ratios[number].add(ratio)
 
     @contextmanager

@@ -14,7 +14,7 @@ from ...sim.errors import AgentError
 from ...sim.mdp import MDP
 from ..core.context import Context
 from ..core.hazard import Hazard
-from ..fixed_numbers.hazards import fixed_number_job
+from ..fixed_numbers.hazards import watched_hazards
 from .algorithm.actions import Greediness
 from .examination import Examination, Examine, examine_formulas
 from .recording.basics import SmokeTest, run_smoke_test
@@ -89,7 +89,7 @@ class AgentEvidence:
         read = found.hazards if found else ()
         if not self.agent.program or self.rule(context):
             return read
-        (watched,) = context.runner.map([fixed_number_job(self.agent.program)])
+        watched = watched_hazards(context.runner, self.agent.program)
         return (*read, *(one for one in watched if not one.line or all(one.line != r.line for r in read)))
 
     def greediness(self, context: Context) -> Greediness | None:
