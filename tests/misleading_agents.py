@@ -107,6 +107,20 @@ class DecaysRate(Arrays):
         return old + self.alpha * (target - old)
 
 
+class CopiesAtPowersOfTwo(Arrays):
+    def build(self):
+        super().build()
+        self.copy = self.Q.copy()
+
+    def act(self, h, s):
+        return self.copy[h, s].argmax()
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        if (t := int(self.N[h, s, a])) & (t - 1) == 0:
+            self.copy[h, s] = self.Q[h, s]
+
+
 class InUnitsOfH(Sizes):
     """It learns Q / H, and shows no table."""
 
@@ -180,6 +194,12 @@ STATEMENTS = {
         "acts on Q(h, x, a) + ",
         "there is no bonus",
     ),
+    "lazy policy": (
+        CopiesAtPowersOfTwo,
+        "update.delayed",
+        "renewed only if bitand(",
+        "stages",
+    ),
     "rate in a variable": (DecaysRate, "bonus.missing", "the update adds no bonus", "the rate is"),
     "shows a copy": (
         altered(q_values=lambda s, q: np.full(q.shape, s.H)),
@@ -224,9 +244,15 @@ class FlagsVisits(Hoeffding):
         return super().count(h, x, a)
 
 
+class SearchesFromMinusOne(Arrays):
+    def act(self, h, s):
+        return self.Q[h, s].argmax() if self.Q[h, s].max() > -1 else 0
+
+
 # Sound agents, each with words that its pass must hold.
 SOUND = {
     "V starts above its clip": (StoresValues, "a state is worth H until it is visited"),
+    "search from -1": (SearchesFromMinusOne, "with c = 1,"),
     "other units": (InUnitsOfH, "Q stands for H*Q(h, x, a)"),
     "Python's cubes": (cubes(int), "with c = 1,"),
     "flags in bytes": (FlagsVisits, "with c = 1,"),

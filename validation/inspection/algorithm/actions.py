@@ -36,6 +36,7 @@ class ActionRule:
     """The agent maximises `score`, a term in a. `greediness` is None if that is not known.
 
     Its ties are `fixed` if the scores alone decide them. If it `is_tolerant`, near values count as ties.
+    It may be greedy only `if_positive`, which is while no score is below 0, as in a search from `best = -1`.
     """
 
     score: Term
@@ -43,6 +44,7 @@ class ActionRule:
     fixed: bool = False
     is_tolerant: bool = False
     departure: Departure | None = None
+    if_positive: bool = False
 
 
 def _scores(step: Transition) -> list[Term]:
@@ -88,12 +90,11 @@ def _tolerances(step: Transition, score: Term) -> Iterator[tuple[Term, Term]]:
 
 def action_rule(step: Transition) -> ActionRule:
     facts, action, scores, line = step.facts, step.action, _scores(step), step.action_line
-    for score in scores:
-        if _maximises(facts, action, score):
-            only = all(
-                entry.func in terms.tables_in(score) for entry in terms.reads(action)
-            ) and not action.has(k, n)
-            return ActionRule(score, "greedy", only and not names.is_random(action))
+    for score, positive in ((score, positive) for positive in (False, True) for score in scores):
+        signs = (at_most(0, one) for one in (Max.over(a, A, score), score.xreplace({a: terms.FALSE})))
+        if _maximises(facts.given(*signs) if positive else facts, action, score):
+            only = terms.tables_in(action) <= terms.tables_in(score) and not action.has(k, n)
+            return ActionRule(score, "greedy", only and not names.is_random(action), if_positive=positive)
     for score in scores:
         top = Max.over(a, A, score)
         for absolute, relative in _tolerances(step, score):

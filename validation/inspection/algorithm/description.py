@@ -58,9 +58,11 @@ def stages_in_words(found: Algorithm) -> str:
 def triggers_in_words(found: Algorithm) -> str:
     if not found.triggers:
         return "it acts on its latest table"
+    values = " and takes next values from" * (found.triggers["values"] == "copy")
+    if "test" in found.triggers:
+        return f"it acts on{values} a copy of Q that is renewed only if {plain(found.triggers['test'])}"
     until = found.triggers.get("every_until")
     dense = "" if until is None else f"every count up to about {plain(until)}, and then those of a sequence: "
-    values = " and takes next values from" * (found.triggers["values"] == "copy")
     return (
         f"it acts on{values} a copy of Q that is renewed at certain visit counts "
         f"({dense}{_sequence(found.triggers)})"

@@ -44,7 +44,8 @@ class Reading:
         acted = tables_in(self.step.action if self.action.score is None else self.action.score)
         lines = (one.line for name, one in self.step.variables.items() if name in acted and one.index)
         line = next(filter(None, lines), self.step.action_line)
-        return replace(self, algorithm=None, other_form=reason + f" ({line})" * bool(line))
+        action = replace(self.action, greediness=None) if self.action.if_positive else self.action
+        return replace(self, action=action, algorithm=None, other_form=reason + f" ({line})" * bool(line))
 
 
 def read(agent: PythonAgent) -> Reading:

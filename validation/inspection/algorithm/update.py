@@ -33,8 +33,8 @@ def normal_form(step: Transition, action: ActionRule) -> Algorithm:
     blend = Blend(visit, next_value.unit)
     blend.read()
     read_views(visit, next_value, action.fixed)
-    if (next_value.floored or blend.floored) and not _stays_positive(visit):
-        visit.found.holes.append("its values have a floor, and Q is not shown to stay above that")
+    if (next_value.floored or blend.floored or action.if_positive) and not _stays_positive(visit):
+        visit.found.holes.append("the code counts on values of 0 or more, and Q is not shown to stay there")
     return visit.found
 
 
@@ -54,6 +54,8 @@ def _only_average(step: Transition) -> Term | None:
 def _stays_positive(visit: Visit) -> bool:
     """Whether no target and no weight is negative, so that a floor of 0 changes nothing."""
     found, facts = visit.found, visit.facts
+    if found.has("reward.", "blend.") or found.unstated:
+        return False
     logs = (Less(0, one) for one in found.width.atoms(sympy.log) if facts.prove(Less(1, one.args[0])))
     facts = facts.given(*logs)
     return all(

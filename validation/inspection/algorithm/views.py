@@ -1,11 +1,14 @@
 """How the table that the agent acts on, and the one that its next values come from, follow from Q."""
 
+from typing import Any
+
 import sympy
 
 from ..logic import names, terms
 from ..logic.names import h, t
 from ..logic.terms import Equal, Least, Term
 from . import schedules
+from .examples import seen_apart
 from .form import OtherForm
 from .next_value import NextValue
 from .notation import plain
@@ -74,6 +77,17 @@ def _acted_on(visit: Visit, value: Term | None) -> tuple[Term, Term | None]:
     return estimate, value
 
 
+def _triggers(visit: Visit, test: Term, entries: schedules.Entries) -> dict[str, Any]:
+    """The schedule of the counts at which the test holds or, failing that, the test itself."""
+    try:
+        return schedules.triggers(visit.facts, test, entries)
+    except OtherForm as reason:
+        if not seen_apart(visit.facts, test, terms.TRUE):
+            raise
+        visit.found.holes.append(str(reason))
+        return {"test": test}
+
+
 def read_views(visit: Visit, next_value: NextValue, ties_are_fixed: bool) -> None:
     found = visit.found
     score, value = _acted_on(visit, next_value.score)
@@ -85,7 +99,7 @@ def read_views(visit: Visit, next_value: NextValue, ties_are_fixed: bool) -> Non
         if acted != "copy" or read == "least" or not found.episodic:
             raise OtherForm("it uses a copy of Q that is made now and then")
         rest = {entry: pair for entry, pair in visit.entries.items() if entry not in (visit.estimate, score)}
-        found.triggers = schedules.triggers(visit.facts, visit.copy_test(score), rest) | {"values": read}
+        found.triggers = _triggers(visit, visit.copy_test(score), rest) | {"values": read}
         found.holes += ["it acts on a copy of Q, and its ties are not shown to be fixed"] * (
             not ties_are_fixed
         )

@@ -6,8 +6,9 @@ turn in a copy of the reference, which then repeats the runs.
 
 import ast
 import inspect
-import linecache
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -16,6 +17,8 @@ from typing import Any
 from ....sim.errors import AgentError
 from ....sim.hosting import PythonAgent
 from ....sim.hosting.source import ObjectSource
+from ..execution.syntax import definition_of
+from ..execution.values import NotFollowed
 from ..recording.recorder import Recording
 from ..recording.scenarios import Scenario
 from .side_by_side import Play, differences, play
@@ -106,46 +109,50 @@ def _with_switches(program: Callable[..., Any], switches: _Switches) -> Callable
     return type(program.__name__, (program,), methods)
 
 
+def _trees(things: Iterable[Any]) -> Iterator[ast.FunctionDef]:
+    """The syntax trees of those that are functions with a source."""
+    for thing in things:
+        with suppress(NotFollowed):
+            if isinstance(thing, FunctionType) and isinstance(tree := definition_of(thing), ast.FunctionDef):
+                yield tree
+
+
 def _rebuilt(function: FunctionType, switches: _Switches) -> FunctionType:
-    """It is compiled within its file, so that it keeps its closure. Without a source it stays as it is."""
-    old, path = function.__code__, function.__code__.co_filename
-    text = "".join(linecache.getlines(path))
-    try:
-        compile(text, path, "exec", dont_inherit=True)
-    except SyntaxError:
-        # A notebook's cell need not be a module.
+    """The function with its switches. Without a source it stays as it is."""
+    old, scope = function.__code__, function.__globals__
+    if (tree := deepcopy(next(_trees([function]), None))) is None:
         return function
-    tree = ast.parse(text)
-    for node in ast.walk(tree):
-        if (
-            isinstance(node, ast.FunctionDef)
-            and (node.decorator_list or [node])[0].lineno == old.co_firstlineno
-        ):
-            _add_switches(node, tree, switches, path)
-            break
-    for new in _code_in(compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)):
-        if all(
-            getattr(new, key) == getattr(old, key) for key in ("co_name", "co_firstlineno", "co_freevars")
-        ):
-            names = {**function.__globals__, "_switches": switches}
-            made = FunctionType(new, names, None, function.__defaults__, function.__closure__)
-            made.__kwdefaults__ = function.__kwdefaults__
-            return made
-    return function
+    own = [
+        one
+        for one in scope.values()
+        if isinstance(one, type | FunctionType) and one.__module__ == function.__module__
+    ]
+    members = (member for one in own if isinstance(one, type) for member in vars(one).values())
+    _add_switches(tree, [tree, *_trees([*own, *members])], switches, old.co_filename)
+    # Inside a function that takes the variables of its closure, they stay variables of a closure.
+    outer: Any = ast.parse(f"def outer({', '.join(old.co_freevars)}): pass")
+    outer.body[0].body = [tree]
+    new = compile(ast.fix_missing_locations(outer), old.co_filename, "exec", dont_inherit=True)
+    for name in ("outer", old.co_name):
+        new = next(one for one in new.co_consts if isinstance(one, CodeType) and one.co_name == name)
+    cells = dict(zip(old.co_freevars, function.__closure__ or (), strict=True))
+    if not cells.keys() >= set(new.co_freevars):
+        return function
+    closure = tuple(cells[name] for name in new.co_freevars)
+    made = FunctionType(new, {**scope, "_switches": switches}, None, function.__defaults__, closure)
+    made.__kwdefaults__ = function.__kwdefaults__
+    return made
 
 
-def _code_in(code: CodeType) -> Iterator[CodeType]:
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from (inner, *_code_in(inner))
-
-
-def _add_switches(function: ast.FunctionDef, file: ast.Module, switches: _Switches, path: str) -> None:
+def _add_switches(
+    function: ast.FunctionDef, file: list[ast.FunctionDef], switches: _Switches, path: str
+) -> None:
+    """`file` has the functions beside it, which tell what changes in a run and what is read."""
     nodes = list(ast.walk(function))
-    updates = [one for one in ast.walk(file) if isinstance(one, ast.FunctionDef) and one.name != "__init__"]
+    updates = [one for one in file if one.name != "__init__"]
     given = function.args.args[: len(function.args.args) - len(function.args.defaults)]
     changing = _names(updates, ast.Store) | {one.arg for one in given} - {"self", "task"}
-    read = _names([file], ast.Load)
+    read = _names(file, ast.Load)
     formulas = {
         ast.unparse(one.targets[0]) for one in nodes if isinstance(one, ast.Assign) and _is_formula(one.value)
     }

@@ -102,7 +102,7 @@ def confirm(
     """
     departures, found = [], algorithm_of(rule) if rule else reading.algorithm if is_plain(reading) else None
     for scenario, run in runs.items():
-        if (scenario.lowered and _heeds_range(reading.step)) or any(
+        if (scenario.lowered and (reading.action.if_positive or _heeds_range(reading.step))) or any(
             one.onset.sizes.get("visits", math.inf if one.onset.sizes else 0) < scenario.steps
             for one in reading.machine
         ):

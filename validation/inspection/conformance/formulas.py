@@ -399,5 +399,4 @@ def _schedules_differ(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 
     if one.get("values") != other.get("values"):
         return True
-    dense = "every_until" in one or "every_until" in other
-    return not dense and any(map(difference, counts(one), counts(other)))
+    return not {"every_until", "test"} & {*one, *other} and any(map(difference, counts(one), counts(other)))

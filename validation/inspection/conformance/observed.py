@@ -52,7 +52,9 @@ def wrong_action(scenario: Scenario, run: Recording) -> Seen | None:
     def short(tables: Floats) -> tuple[Floats, Mask]:
         rows = tables[run.episode, run.h, run.x]
         best = rows.max(axis=1)
-        return best, rows[np.arange(len(run)), run.a] < best - _TIE * np.abs(best) - 1e-8
+        wrong = rows[np.arange(len(run)), run.a] < best - _TIE * np.abs(best) - 1e-8
+        # Code that was promised rewards in [0, 1] may take it that the best value is positive.
+        return best, wrong & (best > 0) if scenario.lowered else wrong
 
     best, wrong = short(run.tables)
     if (row := first(wrong)) is None or not short(run.value_tables)[1].any():
