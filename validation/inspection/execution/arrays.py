@@ -8,7 +8,8 @@ from numbers import Real
 import numpy as np
 import sympy
 
-from ..logic.terms import TRUE, And, Equal, Floor, Mod, Term, fresh, solve_for, within
+from ..logic import terms
+from ..logic.terms import TRUE, And, Equal, Floor, Less, Mod, Term, fresh, solve_for, within
 from . import sequences
 from .machine import Machine
 from .numbers import converted
@@ -20,6 +21,7 @@ from .values import (
     List,
     NotFollowed,
     Seq,
+    Unknown,
     Value,
     is_whole,
     joined,
@@ -50,6 +52,7 @@ def new_array(m: Machine, shape: Shape, element: Callable[..., Value], kind: Kin
     if not shape:
         return value
     array = m.make(Array, axes, axes, tuple(map(sympy.sympify, shape)), kind)
+    array.cells.axes = axes
     store = array.cells.store("items", len(shape))
     store.content = substituted(value, dict(zip(axes, store.formals[len(m.loops) :], strict=True)))
     store.line = m.line
@@ -63,6 +66,8 @@ def is_nested(value: Value) -> bool:
 def shape_of(m: Machine, value: Value) -> Shape:
     if isinstance(value, Array):
         return value.shape
+    if isinstance(value, Unknown):
+        raise NotFollowed(m.unknowns[value.term.func].reason)
     if not is_nested(value):
         return ()
     seq = as_seq(m, value)
@@ -118,11 +123,39 @@ def copy_of(m: Machine, value: Value, kind: Kind | None = None) -> Value:
     return new_array(m, shape_of(m, value), lambda *index: element(m, value, *index), kind)
 
 
+def _chosen(m: Machine, key: Sequence[Value]) -> list[Value]:
+    """The key, with the places at which each mask holds in place of the mask."""
+    parts = []
+    for part in key:
+        part = copy_of(m, part) if is_nested(part) and not isinstance(part, Array) else part
+        if isinstance(part, Array) and part.kind is bool:
+            if len(part.shape) > 1:
+                raise NotFollowed("a mask over several axes is not followed")
+            mask = as_seq(m, part)
+            part = sequences.filtered(
+                Seq(mask.length, mask.variable, number(mask.variable)), term_of(mask.item)
+            )
+        parts.append(part)
+    return parts
+
+
 def view(m: Machine, array: Array, key: Sequence[Value]) -> Array:
-    """array[key], for a key of integers, slices, None and an ellipsis. It may have no axis left."""
+    """The elements that array[key] takes, which may have no axis left.
+
+    NumPy copies them if the key has arrays.
+    """
+    key = _chosen(m, key)
     missing = [slice(None)] * (len(array.shape) - sum(part is not None and part is not ... for part in key))
     cut = next((place for place, part in enumerate(key) if part is ...), len(key))
+    shapes = [shape_of(m, part) for part in key if is_nested(part)]
+    common = _common_shape(m, shapes) if shapes else ()
+    chosen = tuple(fresh() for _ in common)
     old, places, axes, shape = iter(zip(array.axes, array.shape, strict=True)), {}, [], []
+    # The axes of the index arrays stand where the arrays do, or first if a slice stands between them.
+    picking = [
+        i for i, part in enumerate(key) if not (part is None or part is ... or isinstance(part, slice))
+    ]
+    first = 0 if picking and picking[-1] - picking[0] >= len(picking) else None
     for part in (*key[:cut], *missing, *key[cut + 1 :]):
         axis, size = (fresh(), sympy.S.One) if part is None else next(old)
         if part is None or isinstance(part, slice):
@@ -133,54 +166,71 @@ def view(m: Machine, array: Array, key: Sequence[Value]) -> Array:
         elif kind_of(part) is bool:
             raise NotFollowed("a truth value as an index is not followed")
         else:
-            places[axis] = position(m, part, size, array)
+            first, before = len(axes) if first is None else first, m.facts
+            m.facts = m.facts.given(*map(within, chosen, common))
+            try:
+                places[axis] = position(m, _broadcast(m, part, shape_of(m, part), chosen), size, array)
+            finally:
+                m.facts = before
+    if chosen:
+        axes[first:first], shape[first:first] = chosen, common
     return replace(array, axes=tuple(axes), index=substituted(array.index, places), shape=tuple(shape))
 
 
 def get(m: Machine, array: Array, key: Sequence[Value]) -> Value:
-    given = [place for place, part in enumerate(key) if is_nested(part)]
-    if not given:
-        found = view(m, array, key)
-        return found if found.shape else element(m, found)
-    if isinstance(mask := key[given[0]], Array) and mask.kind is bool:
+    found = view(m, array, key)
+    if any(map(is_nested, key)):
+        return copy_of(m, found, array.kind)
+    return found if found.shape else element(m, found)
+
+
+def _written_at(target: Array, own: Sequence[Term]) -> tuple[Term, list[Term]]:
+    """Whether the view has the store's entry at `own`, and its last place there."""
+    places, rest, sizes = dict[Term, Term](), [], dict(zip(target.axes, target.shape, strict=True))
+    for index, formal in zip(target.index, own, strict=True):
+        moving = [axis for axis in target.axes if index.has(axis)]
         if (
-            len(mask.shape) > 1
-            or given != [len(key) - 1]
-            or len((line := view(m, array, key[:-1])).shape) > 1
+            len(moving) == 1
+            and moving[0] not in places
+            and (place := solve_for(moving[0], index, formal)) is not None
         ):
-            raise NotFollowed("a mask over several axes is not followed")
-        seq = as_seq(m, line)
-        return copy_of(m, sequences.filtered(seq, term_of(element(m, mask, seq.variable))), array.kind)
-    if len(key) != len(array.shape) or any(
-        isinstance(part, slice) or part is None or part is ... for part in key
-    ):
-        raise NotFollowed("this mixture of arrays and slices as an index is not followed")
-    return elementwise(m, lambda *index: get(m, array, index), *key)
+            places[moving[0]] = place
+        else:
+            rest.append(Equal(formal, index))
+    inside = And(*(within(place, sizes[axis]) for axis, place in places.items()))
+    test = And(*rest).xreplace(places)
+    sought = [axis for axis in target.axes if axis not in places and test.has(axis)]
+    if len(sought) > 1:
+        raise NotFollowed("a write through this view is not followed")
+    for axis in sought:
+        matches = sequences.count(axis, sizes[axis], test)
+        places[axis], test = terms.Nth.over(axis, sizes[axis], test, matches - 1), Less(0, matches)
+    idle = And(*(Less(0, size) for axis, size in sizes.items() if axis not in places))
+    return And(inside, test, idle), [places.get(axis, size - 1) for axis, size in sizes.items()]
 
 
 def put(m: Machine, array: Array, key: Sequence[Value], value: Value) -> None:
     if array.kind is Real:
         raise NotFollowed("whether this array holds integers depends on the values that it was made from")
-    mask = key[0] if len(key) == 1 and isinstance(key[0], Array) and key[0].kind is bool else None
-    if any(map(is_nested, key)) and (mask is None or is_nested(value)):
-        raise NotFollowed("a write to entries that an array of indices chooses is not followed")
-    target, shape = array if mask else view(m, array, key), shape_of(m, value)
+    if any(isinstance(one, Unknown) for one in options(value)):
+        value = number(term_of(value), Real)
+    last = key[-1] if key else None
+    mask = (
+        last
+        if isinstance(last, Array)
+        and last.kind is bool
+        and not is_nested(value)
+        and all(map(kind_of, key[:-1]))
+        else None
+    )
+    target, shape = view(m, array, key[:-1] if mask else key), shape_of(m, value)
     _common_shape(m, [target.shape, shape])
+    extra = [sympy.S.Zero] * (len(shape) - len(target.shape))
 
     def written(*own: Term) -> tuple[Term, Value]:
-        places, conditions = dict.fromkeys(target.axes, sympy.S.Zero), []
-        for index, formal in zip(target.index, own, strict=True):
-            moving = [axis for axis in target.axes if index.has(axis)]
-            if not moving:
-                conditions.append(Equal(formal, index))
-            elif len(moving) > 1 or (place := solve_for(moving[0], index, formal)) is None:
-                raise NotFollowed("a write through this reshaped view is not followed")
-            else:
-                places[moving[0]], size = place, target.shape[target.axes.index(moving[0])]
-                conditions.append(within(place, size))
-        index = list(places.values())
-        conditions.append(term_of(element(m, mask, *index[: len(mask.shape)])) if mask else TRUE)
-        return And(*conditions), converted(m, _broadcast(m, value, shape, index), array.kind)
+        test, index = _written_at(target, own)
+        masked = term_of(element(m, mask, *index[: len(mask.shape)])) if mask else TRUE
+        return And(test, masked), converted(m, _broadcast(m, value, shape, [*extra, *index]), array.kind)
 
     first = len(m.narrow)
     m.write_where(target, "items", len(target.index), written)
@@ -192,9 +242,18 @@ def reshaped(m: Machine, array: Value, sizes: Sequence[Value]) -> Array:
     shape, size = [whole(one) for one in sizes], sympy.Mul(*array.shape)
     shape = [sympy.cancel(-size / sympy.Mul(*shape)) if one == -1 else one for one in shape]
     m.require(Equal(sympy.expand(sympy.Mul(*shape) - size), 0), "the new shape may not fit", fatal=True)
+    axes = tuple(fresh() for _ in shape)
+    kept = [
+        [pair for pair in zip(own, lengths, strict=True) if pair[1] != 1]
+        for own, lengths in ((array.axes, array.shape), (axes, shape))
+    ]
+    if [size for _, size in kept[0]] == [size for _, size in kept[1]]:
+        places = dict.fromkeys(array.axes, sympy.S.Zero) | {
+            one[0]: other[0] for one, other in zip(*kept, strict=True)
+        }
+        return replace(array, axes=axes, index=substituted(array.index, places), shape=tuple(shape))
     if len(array.axes) > 1 and array.index[-len(array.axes) :] != array.axes:
         raise NotFollowed("whether this reshaping copies is not followed")
-    axes = tuple(fresh() for _ in shape)
     flat = reduce(
         lambda before, pair: before * pair[1] + pair[0], zip(axes, shape, strict=True), sympy.S.Zero
     )
@@ -222,7 +281,9 @@ def reduced(m: Machine, value: Value, axis: Value, keep: bool, function: Callabl
             value = reduced(m, value, place, keep, function)
         return value
     if type(axis) is not int:
-        raise NotFollowed("a reduction over several axes at once is not followed")
+        for place in sorted((one % len(shape) for one in axis), reverse=True):
+            value = reduced(m, value, place, keep, function)
+        return value
     axis %= len(shape)
 
     def one(*index: Term) -> Value:
@@ -233,17 +294,19 @@ def reduced(m: Machine, value: Value, axis: Value, keep: bool, function: Callabl
 
 
 def product(m: Machine, left: Value, right: Value) -> Value:
-    """left @ right, where the right one is a vector."""
+    """left @ right, where the right one is a vector or a matrix."""
     shape, (size, *more) = shape_of(m, left), shape_of(m, right)
-    if more:
-        raise NotFollowed("a product of matrices is not followed")
+    if len(more) > 1:
+        raise NotFollowed("a product of stacks of matrices is not followed")
+    m.require(Equal(shape[-1], size), "the shapes of these arrays may differ")
 
     def one(*index: Term) -> Value:
-        pair = element(m, left, *index, j := fresh()), element(m, right, j)
+        j, cut = fresh(), len(shape) - 1
+        pair = element(m, left, *index[:cut], j), element(m, right, j, *index[cut:])
         kind = int if all(is_whole(kind_of(value)) for value in pair) else float
         return sequences.total(Seq(size, j, number(term_of(pair[0]) * term_of(pair[1]), kind)))
 
-    return new_array(m, shape[:-1], one)
+    return new_array(m, (*shape[:-1], *more), one)
 
 
 def as_lists(m: Machine, value: Value) -> Value:

@@ -6,6 +6,7 @@ says what every number in it becomes, in terms of what they all were.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -16,12 +17,14 @@ from ..logic import names, terms
 from ..logic.terms import UNSET, Equal, Ite, Term, fresh
 from . import arrays, sequences
 from .machine import Machine, Mark
+from .syntax import is_inert
 from .values import (
     UNBOUND,
     Array,
     Cells,
     Choice,
     Dict,
+    Earlier,
     Holder,
     List,
     Obj,
@@ -38,6 +41,7 @@ from .values import (
     merge,
     number,
     options,
+    reached,
     term_of,
     terms_in,
 )
@@ -58,6 +62,9 @@ class Shape:
     detail: Any = None
     parts: tuple["Shape", ...] = ()
 
+    def has(self, *forms: str) -> bool:
+        return self.form in forms or any(part.has(*forms) for part in self.parts)
+
     def __or__(self, other: "Shape") -> "Shape":
         more = [one for one in other.constants if not any(identical(one, own) for own in self.constants)]
         constants, forms = (*self.constants, *more), {self.form, other.form}
@@ -67,6 +74,15 @@ class Shape:
             return Shape(constants, "number", Real)
         if forms == {"number"}:
             return Shape(constants, "number", joined(self.detail, other.detail))
+        if (
+            forms == {"array"}
+            and len(self.detail[0]) == len(other.detail[0])
+            and self.detail[1] == other.detail[1]
+        ):
+            sizes = tuple(
+                one if one == two else None for one, two in zip(self.detail[0], other.detail[0], strict=True)
+            )
+            return Shape(constants, "array", (sizes, self.detail[1]))
         if len(forms) == 1 and self.detail == other.detail:
             parts = tuple(one | two for one, two in zip(self.parts, other.parts, strict=True))
             return replace(self, constants=constants, parts=parts)
@@ -94,30 +110,26 @@ def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: boo
     if isinstance(value, Choice):
         return _shape(m, value.yes, is_own, inner) | _shape(m, value.no, is_own, inner)
     if isinstance(value, Unknown | Text):
-        return Shape(form="unknown" if getattr(value, "inert", True) else "opaque")
-    if kind := kind_of(value):
+        return Shape(form="unknown" if is_inert(value) and not getattr(value, "shares", ()) else "opaque")
+    if (kind := kind_of(value)) and not isinstance(value, Enum):
         return Shape(form="number", detail=kind)
     owned = isinstance(value, Holder) and is_own(value.cells)
-    if owned and (value.cells.moved or value.cells.rebound or value.cells.escaped is not None):
+    if isinstance(value, Holder) and value.cells.renewals:
+        return Shape(form="opaque")
+    if owned and (value.cells.moved or value.cells.rebound or value.cells.lost is not None):
         return Shape(form="opaque")
     if (owned or not isinstance(value, Holder)) and (record := _as_record(m, value)):
         parts = tuple(_shape(m, item, is_own, True) for item in record.items)
         return Shape(form="tuple", detail=(record.kind, record.names), parts=parts)
     if owned and not inner and isinstance(value, List):
         return Shape(form="list", parts=(_shape(m, m.read(value, "items", fresh()), is_own, True),))
-    if owned and not inner and isinstance(value, Array) and all(map(names.is_fixed, value.shape)):
-        return Shape(form="array", detail=(value.shape, value.kind))
-    fixed = all(names.is_fixed(term, *getattr(value, "axes", ())) for term in terms_in(value))
-    if not isinstance(value, Symbolic) or (isinstance(value, Holder) and fixed and not owned):
+    if owned and not inner and isinstance(value, Array):
+        sizes = tuple(size if names.is_fixed(size, *m.loops) else None for size in value.shape)
+        return Shape(form="array", detail=(sizes, value.kind))
+    fixed = all(names.is_fixed(term, *getattr(value, "axes", ()), *m.loops) for term in terms_in(value))
+    if (not isinstance(value, Symbolic | slice)) or (isinstance(value, Holder) and fixed and not owned):
         return Shape(constants=(value,))
     return Shape(form="opaque")
-
-
-@dataclass(frozen=True)
-class Earlier(Symbolic):
-    """The object that an earlier round made, when the loop variables were `at`. It cannot be used."""
-
-    at: tuple[Term, ...]
 
 
 @dataclass(frozen=True)
@@ -129,19 +141,31 @@ class Leaf:
     is_truth: bool = False
 
 
+def unknown_content(leaf: Leaf) -> Term:
+    return leaf.name(*leaf.index)
+
+
 Path = tuple[Any, ...]
 
 
 @dataclass
 class Carried:
-    """A store that the rounds write, which held `start` before the first."""
+    """A store that the rounds write, which held `start` before the first.
+
+    `index` are its formals but for the variables of the loops around this one.
+    """
 
     store: Store
     start: Value
+    index: tuple[Term, ...]
     shape: Shape = Shape()
     leaves: dict[Path, Leaf] = field(default_factory=dict)
     # The object that the latest round put into it, if each round puts in one of its own.
     sample: Holder | None = None
+    # What is not followed in it may share these objects. The first stands for those that rounds have made.
+    shares: list[Cells] = field(default_factory=lambda: [Cells((), -1, (), None)])
+    inert: bool = True
+    sink: bool = True
 
     def containers(self, value: Value) -> list[Cells]:
         """The lists and arrays that the store holds as its own."""
@@ -153,11 +177,7 @@ class Carried:
         before, starts = self.shape, options(self.start)
         new = [one for one in options(value) if isinstance(one, Holder) and one.cells.serial >= mark.serial]
         renewed = before.form in ("list", "array") or any(isinstance(one, List | Array) for one in new)
-        first = [
-            one.cells
-            for one in starts
-            if isinstance(one, List | Array) and renewed and not self.store.formals
-        ]
+        first = [one.cells for one in starts if isinstance(one, List | Array) and renewed and not self.index]
         family = (
             len({one.cells for one in new}) == 1
             and len(new[0].cells.formals) > len(m.loops)
@@ -170,7 +190,7 @@ class Carried:
             self.sample = new[0]
         for one in (*starts, *options(value)):
             shape = _shape(
-                m, one, lambda cells: cells.serial >= mark.serial or cells in first, bool(self.store.formals)
+                m, one, lambda cells: cells.serial >= mark.serial or cells in first, bool(self.index)
             )
             if shape.form == "opaque" and any(identical(one, start) for start in starts):
                 shape = Shape(constants=(one,))
@@ -181,19 +201,41 @@ class Carried:
             self.shape |= shape
         if self.shape != before:
             self.leaves.clear()
-        return self.shape != before
+        return self._share(m, mark, value) or self.shape != before
+
+    def _share(self, m: Machine, mark: Mark, value: Value) -> bool:
+        """Notes what can be reached through the unfollowed parts, and says whether that is more."""
+        before = len(self.shares), self.inert, self.sink
+        if not self.shape.has("opaque", "unknown"):
+            return False
+        unfollowed = [
+            one
+            for own in (self.start, value)
+            for one in options(own)
+            if not any(identical(one, constant) for constant in self.shape.constants)
+        ]
+        self.inert &= is_inert(*unfollowed)
+        self.sink &= all(isinstance(one, Unknown) and one.sink for one in unfollowed)
+        for cells in [
+            one for one in reached(*unfollowed) if isinstance(one, Cells) and one not in self.shares
+        ]:
+            if cells.serial < mark.serial:
+                self.shares.append(cells)
+            elif self.shares[0].lost:
+                m.lose(cells, self.shares[0].lost)
+        return before != (len(self.shares), self.inert, self.sink)
 
     def build(self, m: Machine, content: Callable[[Leaf], Term], final: bool = False) -> Value:
         """A value of the shape, with the given content for each leaf."""
 
         def leaf(path: Path, index: tuple[Term, ...], integer: bool, is_truth: bool = False) -> Term:
             if path not in self.leaves:
-                formals = (*self.store.formals, *(fresh() for _ in index))
+                formals = (*self.index, *(fresh() for _ in index))
                 self.leaves[path] = Leaf(
                     terms.table(f"{self._label(path)}#{next(_SERIALS)}", integer), formals, is_truth
                 )
             own = self.leaves[path]
-            return terms.function_of(own.index[len(self.store.formals) :], content(own))(*index)
+            return terms.function_of(own.index[len(self.index) :], content(own))(*index)
 
         if self.shape.form != "reference":
             return self._built(m, self.shape, (), (), leaf)
@@ -230,20 +272,22 @@ class Carried:
             )
         elif shape.form == "array":
             sizes, kind = shape.detail
+            sizes = tuple(
+                leaf((*path, "size", i), (), True) if one is None else one for i, one in enumerate(sizes)
+            )
             value = arrays.new_array(
                 m, sizes, lambda *i: number(leaf((*path, "items"), i, is_whole(kind)), kind), kind
             )
         elif shape.form:
-            value = m.unknown(
-                f"what {self._label(path)} holds from an earlier round of the loop is not followed",
-                shape.form == "unknown",
-                self.store.line,
-            )
+            reason = f"what {self._label(path)} holds from an earlier round of the loop is not followed"
+            value = replace(m.unknown(reason, line=self.store.line), sink=self.sink)
+            if shape.form == "opaque":
+                value = replace(value, inert=self.inert, shares=frozenset(self.shares))
         return self._selected(value, shape, path, index, leaf)
 
     def _is_left_out(self, constant: Value, index: tuple[Term, ...]) -> bool:
         """A container's missing items are never read."""
-        return constant is UNBOUND and bool(index or self.store.formals)
+        return constant is UNBOUND and bool(index or self.index)
 
     def _selected(self, value: Value, shape: Shape, path: Path, index: tuple[Term, ...], leaf: Any) -> Value:
         """The value, or one of the constants."""
@@ -256,7 +300,7 @@ class Carried:
         """What each leaf is in the value."""
         for path, leaf in self.leaves.items():
             content, old = (
-                self._content(m, value, self.shape, path, leaf.index[len(self.store.formals) :]),
+                self._content(m, value, self.shape, path, leaf.index[len(self.index) :]),
                 leaf.name(*leaf.index),
             )
             # A truth value, or which of its constants a value is, has gone through a test even if it is
@@ -291,7 +335,7 @@ class Carried:
         if shape.form == "number":
             return term_of(value)
         if shape.form == "array":
-            return term_of(arrays.element(m, value, *index))
+            return value.shape[path[1]] if path[0] == "size" else term_of(arrays.element(m, value, *index))
         if path == ("length",) and shape.form == "list":
             return term_of(m.read(value, "length"))
         if shape.form == "list":

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 import sympy
+from gymnasium.spaces import Discrete
 
-from ..logic.terms import Less, Noise, Not, Pick, Share, Shuffled, Term
+from ..logic import terms
+from ..logic.terms import Less, Noise, Not, Pick, Share, Shuffled
 from . import arrays, operators, sequences
+from .library import models
 from .machine import Machine
 from .sequences import as_seq, nth, whole
 from .values import Array, Namespace, Native, NotFollowed, Seq, Value, kind_of, number, term_of
@@ -25,8 +28,11 @@ def _uniform(m: Machine, low: Value = 0.0, high: Value = 1.0, size: Value = None
     )
 
 
-def _integers(m: Machine, low: Value, high: Value = None, size: Value = None) -> Value:
+def _integers(
+    m: Machine, low: Value, high: Value = None, size: Value = None, dtype: Any = None, endpoint: bool = False
+) -> Value:
     first, end = (sympy.S.Zero, whole(low)) if high is None else (whole(low), whole(high))
+    end += int(endpoint)
     m.require(Less(first, end), "there may be nothing to draw from")
     return _many(m, size, lambda: number(first + m.draw(Pick, end - first)))
 
@@ -35,8 +41,8 @@ def _population(m: Machine, items: Value) -> Seq:
     return sequences.seq_of(whole(items), number) if kind_of(items) else as_seq(m, items)
 
 
-def _choice(m: Machine, items: Value, size: Value = None, replace: bool = True, p: Value = None) -> Value:
-    seq = _population(m, items)
+def _choice(m: Machine, a: Value, size: Value = None, replace: bool = True, p: Value = None) -> Value:
+    seq = _population(m, a)
     m.require(Less(0, seq.length), "there may be nothing to draw from")
     if p is not None:
         weights = as_seq(m, p)
@@ -46,6 +52,27 @@ def _choice(m: Machine, items: Value, size: Value = None, replace: bool = True, 
         if size is None
         else _many(m, size, lambda: nth(seq, m.draw(Pick, seq.length)))
     )
+
+
+def _choices(m: Machine, population: Value, weights: Value = None, *, k: Value = 1) -> Value:
+    return sequences.new_list(
+        m, sequences.made_in_loop(m, whole(k), lambda j: _choice(m, population, p=weights))
+    )
+
+
+def _binomial(m: Machine, n: Value, p: Value, size: Value = None) -> Value:
+    def one() -> Value:
+        trials = sequences.made_in_loop(m, whole(n), lambda j: number(Less(m.draw(Share), term_of(p)), bool))
+        return sequences.total(trials)
+
+    return _many(m, size, one)
+
+
+def _multinomial(m: Machine, n: Value, pvals: Value) -> Value:
+    if n != 1:
+        return m.unknown("several draws from a multinomial distribution are not followed")
+    drawn = term_of(_choice(m, size := number(operators.length(m, pvals)), p=pvals))
+    return arrays.new_array(m, (whole(size),), lambda i: number(terms.Equal(i, drawn)), int)
 
 
 def _shuffled(m: Machine, items: Value) -> Seq:
@@ -104,9 +131,11 @@ _NUMPY = _SHARED | {
     "rand": lambda m, *size: _uniform(m, size=size or None),
     "random_sample": _SHARED["random"],
     "randn": lambda m, *size: _noise(0)(m, size=size or None),
-    "standard_normal": _noise(0),
-    "exponential": _noise(1),
-    **dict.fromkeys(("normal", "beta", "gamma", "gumbel", "laplace"), _noise(2)),
+    "binomial": _binomial,
+    "multinomial": _multinomial,
+    **dict.fromkeys(("standard_normal", "standard_exponential"), _noise(0)),
+    **dict.fromkeys(("exponential", "standard_gamma", "standard_t", "chisquare", "dirichlet"), _noise(1)),
+    **dict.fromkeys(("normal", "beta", "gamma", "gumbel", "laplace", "lognormal", "logistic"), _noise(2)),
     "permutation": lambda m, items: arrays.copy_of(m, _shuffled(m, items)),
     "spawn": lambda m, count: (NUMPY_GENERATOR,) * count,
 }
@@ -114,14 +143,17 @@ _PYTHON = _SHARED | {
     "randrange": lambda m, start, stop=None: _integers(m, start, stop),
     "randint": lambda m, low, high: _integers(m, low, number(whole(high) + 1)),
     "sample": _sample,
+    "choices": _choices,
+    "expovariate": _noise(1),
     "getrandbits": lambda m, bits: _integers(m, 2**bits),
-    **dict.fromkeys(("gauss", "normalvariate", "betavariate"), _noise(2)),
+    **dict.fromkeys(("gauss", "normalvariate", "betavariate", "gammavariate"), _noise(2)),
 }
 NUMPY_GENERATOR = Namespace(np.random.Generator, {name: Native(model) for name, model in _NUMPY.items()})
 _PYTHON_GENERATOR = Namespace(random.Random, {name: Native(model) for name, model in _PYTHON.items()})
 _MAKERS = {
     np.random.default_rng: NUMPY_GENERATOR,
     np.random.RandomState: NUMPY_GENERATOR,
+    random.SystemRandom: _PYTHON_GENERATOR,
     np.random.Generator: NUMPY_GENERATOR,
     random.Random: _PYTHON_GENERATOR,
 }
@@ -146,5 +178,13 @@ def model_of(function: Any) -> Native | None:
     return generator.attributes.get(function.__name__) if generator else None
 
 
-def sample_below(size: Term) -> Native:
-    return Native(lambda m: _integers(m, number(size)))
+@models(Discrete)
+def discrete(m: Machine, n: Value, seed: Value = None) -> Namespace:
+    methods = {
+        "sample": lambda m: _integers(m, n),
+        "seed": lambda m, seed=None: None,
+        "contains": lambda m, value: number(terms.within(whole(value), whole(n)), bool),
+    }
+    return Namespace(
+        Discrete, {"n": n, "start": 0, "shape": ()} | {name: Native(one) for name, one in methods.items()}
+    )

@@ -1,7 +1,7 @@
 """Dictionaries and sets with symbolic keys.
 
 Each form of key, such as a pair of integers, has a store of values and a store that says which keys are
-there.
+there. The store `keys` has them in their order, or None if that is not followed.
 """
 
 from collections.abc import Callable, Hashable
@@ -11,22 +11,29 @@ from itertools import pairwise
 from typing import Any
 
 from ..logic import names
-from ..logic.terms import FALSE, TRUE, Not, Pick, Term, solve_for
+from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Not, Pick, Term, fresh, nonzero, solve_for, within
+from . import renewal, sequences
 from .machine import Machine
-from .sequences import whole
+from .sequences import LONGEST_LITERAL, new_list, whole
 from .values import (
     UNBOUND,
     Cells,
     Dict,
     Holder,
+    List,
     NotFollowed,
     Raises,
     Record,
+    Seq,
     Store,
     Text,
+    Unknown,
     Value,
     identical,
+    is_plain,
+    is_whole,
     kind_of,
+    number,
     options,
     substituted,
     term_of,
@@ -34,11 +41,18 @@ from .values import (
 )
 
 
-def new_dict(m: Machine, factory: Value = None, is_set: bool = False) -> Dict:
-    made = m.make(Dict, factory is not None, is_set)
+def new_dict(m: Machine, factory: Value = None, is_set: bool = False, counts: bool = False) -> Dict:
+    made = m.make(Dict, factory is not None, is_set, counts)
     made.cells.store("factory", 0, factory)
-    made.cells.store("keys", 0, None if is_set else ())
+    listed = ("keys", m.line) in m.granted
+    made.cells.store(
+        "keys", 0, new_list(m, sequences.listed([])) if listed else None if made.has_default else ()
+    )
     return made
+
+
+def _knows_keys(m: Machine, table: Dict) -> bool:
+    return not table.has_default or ("keys", m.place(table)[0].line) in m.granted
 
 
 def _split(key: Value) -> tuple[Hashable, tuple[Term, ...]]:
@@ -52,7 +66,7 @@ def _split(key: Value) -> tuple[Hashable, tuple[Term, ...]]:
     if isinstance(key, tuple | Record):
         parts = [_split(one) for one in (key.items if isinstance(key, Record) else key)]
         return tuple(form for form, _ in parts), tuple(term for _, index in parts for term in index)
-    if key is None or isinstance(key, str | Enum | type):
+    if key is None or (isinstance(key, str | Enum | type) and not kind_of(key)):
         return key, ()
     return int, (whole(key),)
 
@@ -68,22 +82,27 @@ def _located(m: Machine, table: Dict, key: Value) -> tuple[Hashable, tuple[Term,
 
 
 def has(m: Machine, table: Dict, key: Value) -> Term:
-    if table.has_default:
-        return term_of(m.unknown("which keys a dictionary with defaults holds is not followed"))
+    if not _knows_keys(m, table):
+        return nonzero(sequences.unlisted(m, table).term)
+    if kind_of(key) and not is_whole(kind_of(key)) and not isinstance(key, Unknown):
+        return And(Equal(below := Floor(term_of(key)), term_of(key)), has(m, table, number(below)))
     form, index = _located(m, table, key)
     m.place(table)[0].store(("has", form), len(index), False)
-    return term_of(m.read(table, ("has", form), *index))
+    found = m.read(table, ("has", form), *index)
+    return term_of(found) if kind_of(found) is bool else nonzero(term_of(found))
 
 
-def unchanging(m: Machine, work: Callable[[], Value]) -> Value:
+def unchanging(m: Machine, work: Callable[[], Value], may_draw: bool = False) -> Value:
     """A result that the program keeps for later. What it rests on must then never change."""
     mark, outer, m.reading = m.mark(), m.reading, []
     try:
         value = work()
-        if m.changed(mark) or m.draws > mark.draws:
-            raise NotFollowed(
+        if m.changed(mark) or (m.draws > mark.draws and not may_draw):
+            stop = NotFollowed(
                 "a cached result or a default value that draws or changes something is not followed"
             )
+            stop.line = m.line
+            raise stop
         for store in m.reading:
             store.frozen |= store.cells.serial < mark.serial
         return value
@@ -96,86 +115,198 @@ def _default_store(m: Machine, table: Dict, form: Hashable, indices: int) -> Non
     cells = m.place(table)[0]
     if ("value", form) in cells.stores:
         return
-    store, before, made = cells.store(("value", form), indices), (m.loops, m.guard), len(m.made)
+    store, before, made = cells.store(("value", form), indices), (m.loops, m.guard, m.draw_label), len(m.made)
+    # A default that is drawn at random is drawn once for each key, whatever round first asks for it.
+    m.draw_label = f"draw for keys {made}."
     m.loops, m.guard, writes = store.formals, cells.guard, len(m.journal)
     try:
-        store.content = store.first = unchanging(m, lambda: m.call(cells.stores["factory"].content))
+        store.content = store.first = unchanging(m, lambda: m.call(cells.stores["factory"].content), True)
         store.line = cells.line
     except NotFollowed:
         del cells.stores["value", form]
         raise
     finally:
-        m.loops, m.guard = before
+        m.loops, m.guard, m.draw_label = before
     del m.journal[writes:]
     for one in m.made[made:]:
         one.serial, one.name = cells.serial, one.name or cells.name
+        for own in one.stores.values():
+            own.first = own.content
 
 
 def get(m: Machine, table: Dict, key: Value) -> Value:
     form, index = _located(m, table, key)
     if table.has_default:
         _default_store(m, table, form, len(index))
+        if not table.counts:
+            _note_key(m, table, key)
     else:
-        m.on_lookup(present := has(m, table, key))
+        m.on_lookup(KeyError, present := has(m, table, key))
         if present == FALSE:
             raise Raises("this key is missing")
         m.require(present, "this key may be missing", about=table.cells)
     return m.read(table, ("value", form), *index)
 
 
+def held(m: Machine, table: Dict, key: Value) -> Value:
+    """The value under a key that is known to be there."""
+    form, index = _located(m, table, key)
+    return m.read(table, ("value", form), *index)
+
+
 def get_or(m: Machine, table: Dict, key: Value, default: Value) -> Value:
-    if not table.has_default:
+    if _knows_keys(m, table):
         return m.branch(has(m, table, key), lambda: get(m, table, key), lambda: default)
     form, index = _located(m, table, key)
     _default_store(m, table, form, len(index))
     first = m.place(table)[0].stores["value", form].first
     if kind_of(first) is None or kind_of(default) is None or term_of(first) != term_of(default):
-        return m.unknown("a default other than the dictionary's own is not followed", inert=False)
-    return get(m, table, key)
+        return m.sharing(sequences.unlisted(m, table), table, default)
+    return m.read(table, ("value", form), *index)
 
 
 def put(m: Machine, table: Dict, key: Value, value: Value) -> None:
     form, index = _located(m, table, key)
     if table.has_default:
         _default_store(m, table, form, len(index))
-        m.write(table, ("value", form), value, *index)
-        return
-    present = m.known.decide(has(m, table, key))
+    present = TRUE if table.has_default else m.known.decide(has(m, table, key))
     lasting = m.lasting is not None and m.place(table)[0].serial < m.lasting
-    if (
-        lasting
-        and present != TRUE
-        and index
-        and isinstance(value, Holder)
-        and value.cells.serial >= (m.lasting or 0)
-    ):
-        m.require(Not(present), "replacing an object in a dictionary is not followed", fatal=True)
-        _adopt(m, table, m.place(table)[0].store(("value", form), len(index)), index, value)
+    is_new = isinstance(value, Holder) and value.cells.serial >= (m.lasting or 0) and not value.cells.moved
+    if lasting and present != TRUE and index and is_new and m.place(table)[0].lost is None:
+        _adopt(m, table, m.place(table)[0].store(("value", form), len(index)), index, value, present == FALSE)
     else:
-        m.write(table, ("value", form), value, *index)
-    if present != TRUE:
-        m.write(table, ("has", form), True, *index)
+        renewal.store(m, table, ("value", form), value, *index)
+    _note_key(m, table, key)
+
+
+def _note_key(m: Machine, table: Dict, key: Value) -> None:
+    if not _knows_keys(m, table) or (present := m.known.decide(has(m, table, key))) == TRUE:
+        return
+    (form, index), keys = _located(m, table, key), m.read(table, "keys")
+    m.write(table, ("has", form), True, *index)
+    if isinstance(keys, List):
+        with m.under(Not(present)):
+            sequences.append(m, keys, key)
+    elif keys is not None:
+        known = type(keys) is tuple and not terms_in(key) and present == FALSE and len(keys) < LONGEST_LITERAL
+        m.write(table, "keys", (*keys, key) if known else None)
+
+
+def put_all(m: Machine, table: Dict, pairs: Seq) -> None:
+    """Puts in pairs of a key and a value.
+
+    If the keys count through ranges, as most do, it takes one write.
+    """
+    grid, ranges = pairs, {}
+    while rows := sequences.unflattened(grid):
+        ranges, grid = (
+            {rows.item.variable: rows.item.length} | ranges,
+            Seq(rows.length, rows.variable, rows.item.item),
+        )
+    ranges = {grid.variable: grid.length} | ranges
+    if not pairs.length.is_Integer and type(grid.item) is tuple and m.read(table, "keys") == ():
+        (key, value), places = grid.item, dict[Term, Term]()
+        form, index = _located(m, table, key)
+        formals = [fresh() for _ in index]
+        for term, formal in zip(index, formals, strict=True):
+            moving = [one for one in ranges if term.has(one)]
+            if len(moving) == 1 and (place := solve_for(moving[0], term, formal)) is not None:
+                places.setdefault(moving[0], place)
+        if len(places) == len(ranges):
+            inside = And(
+                *(within(places[one], size) for one, size in ranges.items()),
+                *(Equal(formal, term.xreplace(places)) for term, formal in zip(index, formals, strict=True)),
+            )
+            m.place(table)[0].store(("has", form), len(index), False)
+            for role, content in (("has", True), ("value", substituted(value, places))):
+                m.write_where(
+                    table,
+                    (role, form),
+                    len(index),
+                    lambda *own, content=content: substituted(
+                        (inside, content), dict(zip(formals, own, strict=True))
+                    ),
+                )
+            m.write(table, "keys", Seq(pairs.length, pairs.variable, pairs.item[0]))
+            return
+    m.map(pairs, lambda pair: put(m, table, *sequences.items_of(m, pair)))
+
+
+def remove(m: Machine, table: Dict, key: Value) -> Value:
+    """Takes the key out, and returns its value. The key then holds what it would if it were added anew."""
+    form, index = _located(m, table, key)
+    value, store = get(m, table, key), m.place(table)[0].stores.get(("value", form))
+    if store and isinstance(value, Holder) and (table.has_default or value.cells.slot):
+        renewal.start_again(m, value)
+        value.cells.owner = store
+    elif store and table.has_default:
+        m.write(
+            table,
+            ("value", form),
+            substituted(store.first, dict(zip(store.formals, (*m.place(table)[1], *index), strict=True))),
+            *index,
+        )
+    if _knows_keys(m, table):
         keys = m.read(table, "keys")
-        if keys is not None:
-            known = type(keys) is tuple and not terms_in(key) and present == FALSE and len(keys) < 64
-            m.write(table, "keys", (*keys, key) if known else None)
+        m.write(table, ("has", form), False, *index)
+        if isinstance(keys, List):
+            m.call(m.call(getattr, keys, "remove"), key)
+        else:
+            m.write(
+                table,
+                "keys",
+                tuple(one for one in keys if one != key) if is_plain((keys, key)) and keys else None,
+            )
+    return value
 
 
-def put_default(m: Machine, table: Dict, key: Value, default: Value) -> Value:
-    if table.has_default:
-        raise NotFollowed("setdefault on a dictionary with defaults is not followed")
+def clear(m: Machine, table: Dict) -> None:
+    cells, at = m.place(table)
+    for key, store in list(cells.stores.items()):
+        if isinstance(key, tuple) and (
+            key[0] == "has" or table.has_default or isinstance(store.content, Holder)
+        ):
+            first = False if key[0] == "has" else store.first
+            if first is UNBOUND or isinstance(first, Holder):
+                raise NotFollowed("clearing a dictionary of objects is not followed")
+            m.write_where(table, key, len(store.formals) - len(at), lambda *_, first=first: (TRUE, first))
+    if isinstance(keys := m.read(table, "keys"), List):
+        m.write(keys, "length", 0)
+    elif _knows_keys(m, table):
+        m.write(table, "keys", ())
+
+
+def put_default(m: Machine, table: Dict, key: Value, default: Value = None) -> Value:
     m.branch(Not(has(m, table, key)), lambda: put(m, table, key, default), lambda: None)
     return get(m, table, key)
 
 
-def _adopt(m: Machine, table: Dict, store: Store, index: tuple[Term, ...], value: Holder) -> None:
-    """Puts a new object under a new key. Such objects start alike, so all are made as with a default."""
+def _adopt(
+    m: Machine, table: Dict, store: Store, index: tuple[Term, ...], value: Holder, is_missing: bool
+) -> None:
+    """Puts a new object under a key that may be new.
+
+    If such objects start alike, all are made as with a default.
+    """
     place = (*m.place(table)[1], *index)
-    renaming = _in_terms_of(place, store.formals)
     family = store.content if isinstance(store.content, Holder) else None
     if store.content is not UNBOUND and (family is None or family.at != store.formals):
-        raise NotFollowed("this dictionary holds objects that were made in different ways")
-    store.content = _family(m, value, family, store, renaming, place)
+        m.write(table, store.key, value, *index)
+        return
+    renaming = _in_terms_of(place, store.formals)
+
+    def start_alike() -> None:
+        store.content = _family(m, value, family, store, renaming, place)
+
+    def overwrite(reason: str = "") -> None:
+        if store.content is UNBOUND:
+            store.content = renewal.blank(m, value, store)
+        renewal.store(m, table, store.key, value, *index)
+
+    if is_missing and not (family and family.cells.slot is None):
+        m.or_else(start_alike, overwrite)
+    else:
+        overwrite()
 
 
 def _in_terms_of(place: tuple[Term, ...], formals: tuple[Term, ...]) -> dict[Term, Term]:
@@ -223,7 +354,7 @@ def _family(
         ):
             raise NotFollowed("the objects that are put under new keys do not all start alike")
     if own.guard == m.guard:
-        own.moved = cells, place
+        own.moved = Holder(cells, place, era=len(cells.renewals))
     else:
         own.rebound = True
     return family or replace(general, at=slot.formals)

@@ -6,7 +6,7 @@ branches around it, so that one state covers every way through the code.
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import sympy
@@ -15,7 +15,9 @@ from ..logic import terms
 from ..logic.facts import Facts
 from ..logic.terms import FALSE, TRUE, And, Equal, Not, Term
 from ..logic.transition import Line, Narrow, Obligation, Operation, Unreadable
+from .syntax import is_inert
 from .values import (
+    MISFITS,
     UNBOUND,
     Cells,
     Choice,
@@ -23,13 +25,15 @@ from .values import (
     Kind,
     NotFollowed,
     Raises,
+    Renewal,
+    Seq,
     Store,
-    Symbolic,
+    Suspended,
     Unknown,
     Value,
     is_narrow,
     merge,
-    options,
+    reached,
     substituted,
     without_unbound,
 )
@@ -47,16 +51,23 @@ class Mark:
     narrow: int
     operations: int
     draws: int
+    renewals: int
 
 
 class Machine:
     """`guard` has the conditions of the branches under way, and `loops` the variables of the loops."""
 
-    # The interpreter's, for models that call the program's functions or repeat them.
+    # The interpreter's, for models that call the program's functions, run a loop or take a generator's items.
     call: Callable[..., Value]
-    repeat: Callable[..., tuple[Term, Value]]
+    map: Callable[..., Seq]
+    drain: Callable[[Suspended], Seq]
+    resume: Callable[..., Value]
 
-    def __init__(self) -> None:
+    def __init__(self, granted: frozenset[Hashable] = frozenset()) -> None:
+        # Some things are too dear to follow unless they matter. A reading that fails for want of them is
+        # begun again, with its `wishes` granted.
+        self.granted, self.wishes = granted, set[Hashable]()
+        self.renewals: list[Renewal] = []
         self.facts = Facts()
         self.guard: tuple[Term, ...] = ()
         self.loops: tuple[Term, ...] = ()
@@ -71,13 +82,14 @@ class Machine:
         self.identities: dict[Term, Term] = {}
         self.origins: dict[Term, Line] = {}
         self.unknowns: dict[Any, Unreadable] = {}
-        self.draws = 0
+        self.draws, self.draw_label = 0, "draw"
         # How many objects were made before the first step, once that has begun.
         self.lasting: int | None = None
         # While a cached result is worked out, the stores that it reads.
         self.reading: list[Store] | None = None
-        # It is told of each key that is looked up, by the condition that the key is there.
-        self.on_lookup: Callable[[Term], None] = lambda present: None
+        # It is told of each lookup: of the exception that it may raise, and the condition on which it does
+        # not.
+        self.on_lookup: Callable[[type, Term], None] = lambda error, found: None
 
     @property
     def known(self) -> Facts:
@@ -92,25 +104,31 @@ class Machine:
         cells, at = holder.cells, holder.at
         if cells.rebound:
             raise NotFollowed("this table has two names, and one of them is given a new table in a loop")
-        if cells.moved is None:
-            return cells, at
-        return cells.moved[0], substituted(cells.moved[1], dict(zip(cells.formals, at, strict=True)))
+        if cells.moved is not None:
+            return self.place(substituted(cells.moved, dict(zip(cells.formals, at, strict=True))))
+        for renewal in cells.renewals[holder.era :]:
+            hit = self.known.decide(And(renewal.guard, *map(Equal, at, renewal.at)))
+            if hit == TRUE and renewal.kept:
+                return self.place(renewal.kept)
+            if hit != FALSE:
+                raise NotFollowed("this may be an object that has been replaced by a new one")
+        return cells, at
 
     def read(self, holder: Holder, key: Hashable, *index: Term) -> Value:
         cells, at = self.place(holder)
-        if cells.escaped is not None:
-            return self.derived(Unknown(cells.escaped, inert=False), *at, *index)
+        if cells.lost is not None:
+            return self.derived(cells.lost, *at, *index)
         store = cells.store(key, len(index))
         store.was_read = True
         if self.reading is not None:
             self.reading.append(store)
         value = substituted(store.content, dict(zip(store.formals, (*at, *index), strict=True)))
         value = without_unbound(value) if index else value
-        return (
-            self.derived(value, *index)
-            if index and isinstance(value, Unknown)
-            else substituted(value, terms.truths(self.guard))
-        )
+        if isinstance(value, Holder) and value.cells.owner is store:
+            value = replace(value, era=len(value.cells.renewals))
+        if index and isinstance(value, Unknown):
+            return self.derived(value, *index)
+        return substituted(value, terms.truths(self.guard))
 
     def write(self, holder: Holder, key: Hashable, value: Value, *index: Term) -> None:
         self.write_where(holder, key, len(index), lambda *own: (And(*map(Equal, own, index)), value))
@@ -126,11 +144,10 @@ class Machine:
         store = cells.store(key, indices)
         if store.frozen:
             raise NotFollowed("this changes something on which a cached result or a default value rests")
-        if cells.outlives and store.was_read:
-            raise NotFollowed(
-                "this changes a value that outlives the run, such as a global or a class attribute"
-            )
         written, value = new(*store.formals[len(at) :])
+        if cells.lost is not None:
+            cells.lost = self.sharing(cells.lost, value)
+            return
         guard = [one for one in self.guard if one not in cells.guard]
         self.set(store, merge(And(*guard, *map(Equal, store.formals, at), written), value, store.content))
         store.line = self.line
@@ -147,6 +164,7 @@ class Machine:
             len(self.narrow),
             len(self.operations),
             self.draws,
+            len(self.renewals),
         )
 
     def changed(self, mark: Mark) -> dict[Store, Value]:
@@ -161,6 +179,9 @@ class Machine:
         for store, old in self.changed(mark).items():
             store.content = old
         del self.journal[mark.writes :]
+        for renewal in self.renewals[mark.renewals :]:
+            # Another round will make it again, so a reference from before is of no known age.
+            renewal.guard, renewal.at, renewal.kept = TRUE, (), None
 
     def undo(self, mark: Mark) -> None:
         self.undo_writes(mark)
@@ -202,6 +223,24 @@ class Machine:
             finally:
                 self.line = line
 
+    def or_else(self, work: Callable[[], Value], instead: Callable[[str], Value]) -> Value:
+        """`work`, or if its model does not reach that far, `instead` with the reason.
+
+        The user's code has no way out.
+        """
+        mark, line = self.mark(), self.line
+        try:
+            return work()
+        except NotFollowed as stop:
+            if stop.line or isinstance(stop, Raises):
+                raise
+            reason = str(stop)
+        except MISFITS:
+            reason = "this form of the operation is not followed"
+        self.undo(mark)
+        self.line = line
+        return instead(reason)
+
     def branch(self, test: Term, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         test = self.known.decide(test)
         if test.is_Rational:
@@ -231,24 +270,47 @@ class Machine:
         """Another unknown for the same reason. Parts of an unknown value are not known to be equal."""
         name = terms.table(f"unknown{len(self.unknowns)}")
         self.unknowns[name] = self.unknowns[unknown.term.func]
-        return Unknown(name(*self.loops, *index), unknown.inert)
+        return replace(unknown, term=name(*self.loops, *index))
+
+    def unknown_of(self, reason: str, *values: Value) -> Unknown:
+        """An unknown result. If one of the values that it is made of is unknown, the reason is that one's."""
+        parts = (part for one in values for part in (one if type(one) is tuple else [one]))
+        source = next((one for one in parts if isinstance(one, Unknown)), None)
+        return Unknown(self.derived(source).term) if source else self.unknown(reason)
+
+    def stop_at(self, unknown: Unknown) -> NotFollowed:
+        """The end of a reading that cannot go on without knowing the value."""
+        why = self.unknowns[unknown.term.func]
+        stop = NotFollowed(why.reason)
+        stop.line = why.line
+        return stop
+
+    def sharing(self, unknown: Unknown, *values: Value) -> Unknown:
+        """The unknown, as one that may hold the values or parts of them."""
+        shares = unknown.shares.union(one for one in reached(*values) if isinstance(one, Cells))
+        return replace(unknown, inert=unknown.inert and is_inert(*values), shares=shares)
+
+    def lose(self, cells: Cells, unknown: Unknown) -> None:
+        """Gives up on what one object holds.
+
+        The objects in it are unchanged until something writes to them.
+        """
+        if cells.rebound or any(store.frozen for store in cells.stores.values()):
+            raise self.stop_at(unknown)
+        if cells.lost is None:
+            cells.lost = self.sharing(
+                unknown, *(own.content for key, own in cells.stores.items() if key != "factory")
+            )
 
     def escape(self, value: Value, unknown: Unknown) -> None:
         """Gives up on all that can be changed through a value given to code that is not followed."""
-        for one in options(value):
-            if not isinstance(one, Holder):
-                parts = vars(one).values() if isinstance(one, Symbolic) else one if type(one) is tuple else ()
-                for part in parts:
-                    self.escape(part, unknown)
-            elif (cells := self.place(one)[0]).escaped is None:
-                cells.escaped = unknown.term
-                for store in cells.stores.values():
-                    self.escape(store.content, unknown)
+        for cells in [one for one in reached(value) if isinstance(one, Cells)]:
+            self.lose(cells, unknown)
 
     def draw(self, kind: Any, *arguments: Term) -> Term:
         """A new random number, which is another in each round of the loops under way."""
         self.draws += 1
-        term = kind(sympy.Symbol(f"draw{self.draws}"), *arguments, *self.loops)
+        term = kind(sympy.Symbol(f"{self.draw_label}{self.draws}"), *arguments, *self.loops)
         return self.noted(term)
 
     def noted(self, term: Term) -> Term:

@@ -121,7 +121,7 @@ def on_host(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> A
     try:
         with np.errstate(all="ignore"):
             return function(*arguments, **keywords)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise Raises(f"this raises {type(error).__name__}: {error}") from None
 
 
@@ -202,6 +202,10 @@ REAL_FUNCTIONS: dict[str, Callable[..., Term]] = {
     "exp": sympy.exp,
     "expm1": lambda term: sympy.exp(term) - 1,
     "float_power": _power,
+    "exp2": lambda term: 2**term,
+    "cbrt": lambda term: Ite(Less(term, 0), -sympy.cbrt(-term), sympy.cbrt(term)),
+    "tanh": lambda term: 1 - 2 / (sympy.exp(2 * term) + 1),
+    "hypot": lambda one, other: sympy.sqrt(one**2 + other**2),
 }
 # Functions whose result has the kind of their argument in NumPy.
 KEEPING_FUNCTIONS: dict[str, Callable[[Term], Term]] = {

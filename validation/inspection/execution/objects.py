@@ -1,19 +1,25 @@
 """Objects and their attributes, and the Python objects that were there before the run."""
 
+import argparse
 import dataclasses
 import functools
 import inspect
-from collections import Counter, OrderedDict, defaultdict
+import random
+import typing
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import Enum
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from . import arrays, dictionaries, sequences
+from ..logic.terms import Not
+from . import arrays, dictionaries, operators, renewal, sequences
 from .machine import Machine
-from .numbers import converted, kind_named
-from .syntax import is_users, package_of
+from .numbers import converted, kind_named, on_host
+from .syntax import BASES, classes_of, is_read, is_sink, module_of, package_of, special_of
 from .values import (
     UNBOUND,
     Array,
@@ -28,11 +34,28 @@ from .values import (
     Symbolic,
     Unknown,
     Value,
+    is_plain,
     merge,
     options,
 )
 
-_HOOKS = ("__new__", "__getattribute__", "__setattr__", "__delattr__", "__del__")
+_HOOKS = ("__new__", "__getattribute__", "__del__")
+# Classes of libraries whose objects are nothing but their attributes.
+PLAIN_CLASSES = (SimpleNamespace, argparse.Namespace)
+# Objects of libraries that cannot change, or whose methods are run as they are.
+_KEPT = (
+    np.dtype,
+    np.finfo,
+    np.iinfo,
+    ModuleType,
+    Enum,
+    slice,
+    bytes,
+    type(...),
+    type(np.s_),
+    type(np.r_),
+    argparse.ArgumentParser,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +65,7 @@ class Super(Symbolic):
 
 
 class Outside:
-    """Brings Python's own objects into the reading, each of them once."""
+    """Brings Python's own objects into the reading, each once, as their modules' import left them."""
 
     def __init__(self, m: Machine) -> None:
         self.m = m
@@ -60,9 +83,7 @@ class Outside:
             m.loops, m.guard, m.lasting = before
             del m.journal[writes:]
             for cells in m.made[made:]:
-                cells.serial, cells.outlives = -1, True
-                for store in cells.stores.values():
-                    store.was_read = False
+                cells.serial = -1
 
     def space(self, owner: Any, name: str, found: Any) -> Holder:
         """The holder of a variable of a module, a class or a closure, whose Python value is `found`."""
@@ -70,7 +91,7 @@ class Outside:
             self._spaces[id(owner)] = owner, self.lasting(lambda: self.m.make(Holder))
         holder = self._spaces[id(owner)][1]
         if name not in holder.cells.stores:
-            holder.cells.store(name, 0, self.value(found))
+            name_after(holder.cells.store(name, 0, self.value(found)).content, name)
         return holder
 
     def value(self, thing: Any) -> Value:
@@ -82,38 +103,58 @@ class Outside:
                 self.m.unknown("an object that holds itself is not followed", False),
             )
             try:
-                self._seen[id(thing)] = thing, self.lasting(lambda: self._converted(thing))
+                self._seen[id(thing)] = thing, self.lasting(lambda: self._converted(thing, self.value))
             except NotFollowed as stop:
-                self._seen[id(thing)] = thing, self.m.unknown(str(stop), inert=False)
+                self._seen[id(thing)] = (
+                    thing,
+                    self.m.unknown(str(stop), inert=isinstance(thing, np.ndarray) and thing.base is None),
+                )
         return self._seen[id(thing)][1]
 
-    def _converted(self, thing: Any) -> Value:
+    def anew(self, thing: Any) -> Value:
+        """What a function has just returned, as new objects."""
+        return (
+            thing
+            if is_plain(thing) and type(thing) is not np.float64
+            else self._converted(thing.copy() if type(thing) is np.ndarray else thing, self.anew)
+        )
+
+    def _converted(self, thing: Any, inner: Callable[[Any], Value]) -> Value:
         m = self.m
         if isinstance(thing, np.generic):
             return converted(m, thing.item(), kind_named(thing.dtype))
         if isinstance(thing, tuple):
-            items = tuple(map(self.value, thing))
+            items = tuple(map(inner, thing))
             return Record(type(thing), thing._fields, items) if hasattr(thing, "_fields") else items  # pyright: ignore[reportAttributeAccessIssue]
         if type(thing) is range:
             return sequences.arithmetic_range(m, *map(sequences.whole, (thing.start, thing.stop, thing.step)))
-        if type(thing) is list:
-            return sequences.new_list(m, sequences.listed([self.value(item) for item in thing]))
+        if type(thing) is list or (type(thing) is deque and thing.maxlen is None):
+            return sequences.new_list(m, sequences.listed([inner(item) for item in thing]))
         if type(thing) is np.ndarray:
-            return self._array(thing)
+            return self._array(thing, inner)
         if type(thing) in (dict, OrderedDict, defaultdict, Counter, set, frozenset):
-            return self._dictionary(thing)
-        if isinstance(thing, MethodType) and is_users(thing.__func__):
-            return Partial(thing.__func__, (self.value(thing.__self__),))
+            return self._dictionary(thing, inner)
+        if isinstance(thing, MethodType) and is_read(thing.__func__):
+            return Partial(thing.__func__, (inner(thing.__self__),))
         if isinstance(thing, functools.partial):
             return Partial(
-                self.value(thing.func),
-                self.value(thing.args),
-                tuple((key, self.value(one)) for key, one in thing.keywords.items()),
+                inner(thing.func),
+                inner(thing.args),
+                tuple((key, inner(one)) for key, one in thing.keywords.items()),
             )
-        if type(thing) is not SimpleNamespace and (
-            isinstance(thing, type | Enum | ModuleType | FunctionType) or not is_users(type(thing))
-        ):
+        if isinstance(thing, (type, FunctionType, *_KEPT)) or type(thing) is object:
             return thing
+        if type(thing) not in PLAIN_CLASSES and not is_read(type(thing)):
+            if callable(thing) or isinstance(
+                thing, np.random.Generator | np.random.RandomState | random.Random
+            ):
+                return thing
+            return replace(
+                m.unknown(f"an object of type {type(thing).__name__} is not followed"),
+                sink=is_sink(type(thing)),
+            )
+        if isinstance(thing, tuple(BASES)):
+            raise NotFollowed(f"a {type(thing).__name__} that was made before the run is not followed")
         require_plain_class(type(thing))
         made = m.make(Obj, type(thing))
         slots = [
@@ -125,42 +166,43 @@ class Outside:
             **getattr(thing, "__dict__", {}),
             **{name: getattr(thing, name, UNBOUND) for name in slots},
         }.items():
-            made.cells.store(name, 0, self.value(one))
+            made.cells.store(name, 0, inner(one))
         return made
 
-    def _array(self, thing: np.ndarray[Any, Any]) -> Value:
+    def _array(self, thing: np.ndarray[Any, Any], inner: Callable[[Any], Value]) -> Value:
         shape, kind = tuple(map(sequences.whole, thing.shape)), kind_named(thing.dtype)
         if thing.base is not None:
             raise NotFollowed("a view of an array that was made before the run is not followed")
         if thing.size and np.all(thing == thing.flat[0]):
             return arrays.new_array(self.m, shape, lambda *_: thing.flat[0].item(), kind)
-        return arrays.copy_of(self.m, self.value(thing.tolist()), kind)
+        return arrays.copy_of(self.m, inner(thing.tolist()), kind)
 
-    def _dictionary(self, thing: Any) -> Value:
+    def _dictionary(self, thing: Any, inner: Callable[[Any], Value]) -> Value:
         is_set = isinstance(thing, set | frozenset)
         factory = int if isinstance(thing, Counter) else getattr(thing, "default_factory", None)
-        made = dictionaries.new_dict(self.m, factory, is_set)
+        made = dictionaries.new_dict(self.m, factory, is_set, isinstance(thing, Counter))
         if len(thing) > sequences.LONGEST_LITERAL:
             raise NotFollowed(f"a table of {len(thing):,} given values has no formula")
         for key in thing:
-            dictionaries.put(self.m, made, self.value(key), None if is_set else self.value(thing[key]))
+            dictionaries.put(self.m, made, inner(key), None if is_set else inner(thing[key]))
         return made
 
 
 def require_plain_class(kind: type) -> None:
     """Refuses a class whose objects do not keep their attributes in the usual way."""
-    for base in kind.__mro__[:-1]:
-        if not is_users(base) and package_of(base) not in ("abc", "typing", "types"):
+    for base in classes_of(kind)[:-1]:
+        if (
+            not is_read(base)
+            and package_of(base) not in ("abc", "typing", "types", "argparse")
+            and module_of(base) != "collections.abc"
+        ):
             raise NotFollowed(f"a subclass of {base.__name__} is not followed")
-        frozen = dataclasses.is_dataclass(base) and base.__dataclass_params__.frozen  # pyright: ignore[reportAttributeAccessIssue]
         for hook in _HOOKS:
-            if (
-                hook in vars(base)
-                and is_users(base)
-                and not (frozen and hook in ("__setattr__", "__delattr__"))
-            ):
+            if hook in vars(base) and is_read(base):
                 raise NotFollowed(f"a class with its own {hook} is not followed")
-    if is_users(type(kind)):
+    if is_read(type(kind)) and any(
+        special_of(type(kind), name) for name in ("__call__", "__getattr__", "__getattribute__")
+    ):
         raise NotFollowed("a class with a metaclass of its own is not followed")
 
 
@@ -181,13 +223,18 @@ def class_attribute(outside: Outside, classes: tuple[type, ...], name: str, inst
     if isinstance(found, property) and not on_class:
         return m.call(found.fget, instance)
     if isinstance(found, functools.cached_property) and not on_class:
+        if m.lasting is None or ("cached", name) in m.granted:
+            m.write(instance, name, value := m.call(found.func, instance))
+            return value
+        m.wishes.add(("cached", name))
         value = dictionaries.unchanging(m, lambda: m.call(found.func, instance))
         if any(isinstance(one, Holder) for one in options(value)):
             raise NotFollowed("a cached property that holds a table is not followed")
         return value
     if hasattr(type(found), "__get__"):
-        if is_users(type(found)):
-            raise NotFollowed("a descriptor of the user's own is not followed")
+        if is_read(type(found)):
+            owner = (None, instance) if on_class else (instance, instance.kind)
+            return operators.special(m, outside.value(found), "__get__", *owner)
         return found if on_class else Partial(found, (instance,))
     return m.read(outside.space(base, name, found), name)
 
@@ -196,7 +243,7 @@ def attribute_of_object(outside: Outside, value: Value, name: str) -> Value:
     """UNBOUND where there is none."""
     m = outside.m
     if isinstance(value, Super):
-        classes = (value.instance if isinstance(value.instance, type) else value.instance.kind).__mro__
+        classes = classes_of(value.instance if isinstance(value.instance, type) else value.instance.kind)
         return class_attribute(outside, classes[classes.index(value.after) + 1 :], name, value.instance)
     if name == "__class__":
         return value.kind
@@ -204,60 +251,73 @@ def attribute_of_object(outside: Outside, value: Value, name: str) -> Value:
         return (
             value.items[value.names.index(name)]
             if name in value.names
-            else class_attribute(outside, value.kind.__mro__, name, value)
+            else class_attribute(outside, classes_of(value.kind), name, value)
         )
     if name == "__dict__":
-        raise NotFollowed("an object's __dict__ is not followed")
+        return m.call(vars, value)
 
     def inherited() -> Value:
-        found = class_attribute(outside, value.kind.__mro__, name, value)
+        found = class_attribute(outside, classes_of(value.kind), name, value)
         return (
-            m.call(value.kind.__getattr__, value, name)
-            if found is UNBOUND and hasattr(value.kind, "__getattr__")
+            m.call(hook, value, name)
+            if found is UNBOUND and (hook := special_of(value.kind, "__getattr__"))
             else found
         )
 
-    base, default = _in_classes(value.kind.__mro__, name)
+    base, default = _in_classes(classes_of(value.kind), name)
     cells = m.place(value)[0]
-    if (
-        base
-        and type(default) in (int, float, bool)
-        and not cells.outlives
-        and cells.store(name).content is UNBOUND
-    ):
+    if base and type(default) in (int, float, bool) and cells.store(name).content is UNBOUND:
         # A number in the class is where the object's own starts, as in `self.steps += 1`.
         cells.store(name).content = inherited()
+        outside.space(base, name, default).cells.stores[name].frozen = True
 
     def completed(own: Value) -> Value:
         if isinstance(own, Choice):
-            return merge(own.test, completed(own.yes), completed(own.no))
+            with m.under(own.test):
+                yes = completed(own.yes)
+            with m.under(Not(own.test)):
+                return merge(own.test, yes, completed(own.no))
         return inherited() if own is UNBOUND else own
 
     return (
         inherited()
-        if isinstance(_in_classes(value.kind.__mro__, name)[1], property)
+        if isinstance(_in_classes(classes_of(value.kind), name)[1], property)
         else completed(m.read(value, name))
     )
 
 
-def set_attribute(outside: Outside, target: Value, name: str, value: Value) -> None:
+def set_attribute(outside: Outside, target: Value, name: str, value: Value, hooked: bool = True) -> None:
+    """Without `hooked`, the class's own __setattr__ is passed by."""
     m = outside.m
     name_after(value, name)
     if isinstance(target, Choice):
         m.each(target, lambda one: set_attribute(outside, one, name, value))
-    elif isinstance(target, Unknown) and target.inert:
-        m.escape(value, target)
-    elif not isinstance(target, Obj) or (name.startswith("__") and name.endswith("__")):
+    elif isinstance(target, Unknown):
+        operators.change_unfollowed(m, target, "", value)
+    elif isinstance(target, ModuleType) and is_read(target):
+        m.write(outside.space(vars(target), name, vars(target).get(name, UNBOUND)), name, value)
+    elif (
+        isinstance(target, type)
+        and is_read(target)
+        and name in vars(target)
+        and not hasattr(vars(target)[name], "__get__")
+    ):
+        m.write(outside.space(target, name, vars(target)[name]), name, value)
+    elif not isinstance(target, Obj) or name == "__class__":
         what = (
             "the task or the environment" if isinstance(target, Namespace) else "anything but a plain object"
         )
         raise NotFollowed(f"setting an attribute of {what} is not followed")
-    elif isinstance(found := _in_classes(target.kind.__mro__, name)[1], property):
+    elif hooked and (hook := special_of(target.kind, "__setattr__")):
+        m.call(hook, target, name, value)
+    elif name == "__dict__":
+        raise NotFollowed("replacing an object's __dict__ is not followed")
+    elif isinstance(found := _in_classes(classes_of(target.kind), name)[1], property):
         m.call(found.fset, target, value)
     elif hasattr(type(found), "__set__") and not isinstance(found, MemberDescriptorType):
-        raise NotFollowed("a descriptor of the user's own is not followed")
+        operators.special(m, outside.value(found), "__set__", target, value)
     else:
-        m.write(target, name, value)
+        renewal.store(m, target, name, value)
 
 
 def name_after(value: Value, name: str) -> None:
@@ -267,7 +327,7 @@ def name_after(value: Value, name: str) -> None:
             isinstance(one, Holder)
             and not isinstance(one, Obj)
             and one.cells.name != name.lstrip("_")
-            and not one.cells.outlives
+            and not (one.cells.serial < 0 and one.cells.name)
         ) and not (isinstance(one, Array) and one.cells.name):
             one.cells.name = name.lstrip("_")
             for store in one.cells.stores.values():
@@ -279,14 +339,21 @@ def instantiate(outside: Outside, kind: type, arguments: list[Value], keywords: 
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return Record(kind, kind._fields, tuple(_bound(outside, kind, arguments, keywords).values()))  # pyright: ignore[reportAttributeAccessIssue]
     if issubclass(kind, Enum):
-        return kind(*arguments)
+        if not is_plain(tuple(arguments)):
+            raise NotFollowed("which member of this enumeration is meant is not followed")
+        return on_host(kind, *arguments)
+    if typing.is_typeddict(kind):
+        return m.call(dict, *arguments, **keywords)
     require_plain_class(kind)
     made = m.make(Obj, kind)
-    if kind is SimpleNamespace:
+    initial = _in_classes(classes_of(kind), "__init__")[1]
+    if stand_in := next((BASES[base] for base in kind.__mro__ if base in BASES), None):
+        m.call(stand_in.__init__, made)
+    if any(initial is one.__init__ for one in PLAIN_CLASSES):
         for name, value in keywords.items():
             m.write(made, name, value)
-    elif kind.__init__ is not object.__init__:
-        m.call(kind.__init__, made, *arguments, **keywords)
+    elif initial is not object.__init__:
+        m.call(initial, made, *arguments, **keywords)
     return made
 
 
@@ -307,18 +374,38 @@ def _bound(
 def fill_dataclass(
     outside: Outside, function: FunctionType, arguments: list[Value], keywords: dict[str, Value]
 ) -> None:
-    """What the __init__ that `dataclass` writes does."""
+    """What the __init__ that `dataclass` or `attrs` writes does."""
     m, made = outside.m, arguments[0]
     kind: Any = next(base for base in made.kind.__mro__ if vars(base).get("__init__") is function)
     given = _bound(outside, function, arguments, keywords)
-    for one in dataclasses.fields(kind):
-        value = given.pop(
-            one.name,
-            dataclasses.MISSING if one.default is dataclasses.MISSING else outside.value(one.default),
-        )
-        if one.default_factory is not dataclasses.MISSING and package_of(type(value)) == "dataclasses":
-            value = m.call(one.default_factory)
-        if value is not dataclasses.MISSING:
-            set_attribute(outside, made, one.name, value)
-    if hasattr(kind, "__post_init__"):
-        m.call(made.kind.__post_init__, *given.values())
+    explicit = inspect.signature(function).bind(*arguments, **keywords).arguments
+    for name, default, factory in _fields(kind):
+        value = given.pop(name, default if default is UNBOUND else outside.value(default))
+        value = m.call(outside.value(factory)) if factory and name not in explicit else value
+        if value is not UNBOUND:
+            set_attribute(outside, made, name, value)
+    if hook := special_of(made.kind, "__post_init__"):
+        m.call(hook, *given.values())
+    elif hook := special_of(made.kind, "__attrs_post_init__"):
+        m.call(hook, made)
+
+
+def _fields(kind: Any) -> Iterator[tuple[str, Any, Any]]:
+    """The name, the default and the factory of each field."""
+    if dataclasses.is_dataclass(kind):
+        for one in dataclasses.fields(kind):
+            default, factory = (
+                own if own is not dataclasses.MISSING else UNBOUND
+                for own in (one.default, one.default_factory)
+            )
+            yield one.name, default, None if factory is UNBOUND else factory
+        return
+    for one in kind.__attrs_attrs__:
+        if (
+            one.converter
+            or one.alias != one.name
+            or not one.init
+            or getattr(one.default, "takes_self", False)
+        ):
+            raise NotFollowed(f"the field {one.name} of this class is not followed")
+        yield one.name, UNBOUND, getattr(one.default, "factory", None)

@@ -1,19 +1,27 @@
 """Python's operators, truth and subscripts, on every kind of value."""
 
 import operator
+from dataclasses import replace
 from enum import Enum
+from functools import reduce
+from types import FunctionType
 from typing import Any
 
-from ..logic.terms import FALSE, TRUE, And, Ite, Less, Not, Term, either, exact, nonzero
-from . import arrays, dictionaries, numbers, sequences
+import numpy as np
+import sympy
+
+from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Less, Not, Term, either, exact, nonzero
+from . import arrays, dictionaries, numbers, renewal, sequences
 from .machine import Machine
 from .sequences import as_seq, nth
+from .syntax import is_inert, is_written, special_of
 from .values import (
     Array,
     Choice,
     Dict,
     Holder,
     List,
+    Method,
     NotFollowed,
     Num,
     Obj,
@@ -24,27 +32,35 @@ from .values import (
     Text,
     Unknown,
     Value,
+    View,
     described,
+    is_plain,
     is_whole,
     kind_of,
     number,
+    reached,
     term_of,
     terms_in,
 )
 
+_WRITING = ("__str__", "__repr__", "__getstate__", "__reduce__", "__reduce_ex__", "__format__")
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def has_special(value: Value, name: str) -> bool:
+    return isinstance(value, Obj | Record) and special_of(value.kind, name) is not None
+
 
 def special(m: Machine, value: Value, name: str, *arguments: Value) -> Value:
     """Calls a method such as __len__ that the user's class defines."""
-    if not isinstance(value, Obj) or not hasattr(value.kind, name):
+    if not has_special(value, name):
         raise NotFollowed(f"{name} of a value that is {described(value)} is not followed")
-    return m.call(getattr(value.kind, name), value, *arguments)
+    return m.call(special_of(value.kind, name), value, *arguments)
 
 
 def length(m: Machine, value: Value) -> Term:
-    if isinstance(value, Obj):
+    if has_special(value, "__len__"):
         return term_of(special(m, value, "__len__"))
-    if isinstance(value, Dict) and (value.has_default or m.read(value, "keys") is None):
-        return m.unknown("the size of this dictionary or set is not followed").term
     return as_seq(m, value).length
 
 
@@ -53,26 +69,18 @@ def truth(m: Machine, value: Value) -> Term:
         return Ite(value.test, truth(m, value.yes), truth(m, value.no))
     if isinstance(value, Num | Unknown):
         return value.term if kind_of(value) is bool else nonzero(value.term)
-    if isinstance(value, Obj) and hasattr(value.kind, "__bool__"):
+    if has_special(value, "__bool__"):
         return truth(m, special(m, value, "__bool__"))
     if (
-        isinstance(value, List | Dict)
-        or (isinstance(value, Obj) and hasattr(value.kind, "__len__"))
-        or (isinstance(value, Seq) and not value.once)
+        isinstance(value, List | Dict | Seq | Record)
+        or has_special(value, "__len__")
+        or (isinstance(value, View) and not value.state)
     ):
         return Less(0, length(m, value))
     if isinstance(value, Array):
-        raise NotFollowed("the truth of an array is not followed")
+        m.require(Equal(sympy.Mul(*value.shape), 1), "the truth of this array may be ambiguous")
+        return truth(m, arrays.element(m, value, *[FALSE] * len(value.shape)))
     return TRUE if isinstance(value, Symbolic) else exact(bool(value))
-
-
-def is_plain(value: Value) -> bool:
-    """Whether it is a Python value with no symbol in it."""
-    return (
-        all(map(is_plain, value))
-        if type(value) is tuple
-        else value is None or isinstance(value, int | float | str | Enum | type)
-    )
 
 
 def _equal(m: Machine, left: Value, right: Value) -> Term:
@@ -88,16 +96,35 @@ def _equal(m: Machine, left: Value, right: Value) -> Term:
         isinstance(one, Text | Obj | Unknown) for one in (left, right)
     ):
         return FALSE
-    return m.unknown("this comparison is not followed").term
+    if isinstance(left, List) and isinstance(right, List):
+        one, other = as_seq(m, left), as_seq(m, right)
+        if one.length == 0 or other.length == 0:
+            return Equal(one.length, other.length)
+    raise NotFollowed("this comparison is not followed")
+
+
+def _before(m: Machine, operation: Any, left: tuple[Value, ...], right: tuple[Value, ...]) -> Value:
+    """The order of two tuples, which their first difference decides."""
+    if not left or not right:
+        return operation(len(left), len(right))
+    same = truth(m, binary(m, operator.eq, left[0], right[0]))
+    return m.branch(
+        same,
+        lambda: _before(m, operation, left[1:], right[1:]),
+        lambda: binary(m, operation, left[0], right[0]),
+    )
 
 
 def _same_object(m: Machine, left: Value, right: Value) -> Term:
+    if isinstance(left, Holder) and isinstance(right, Holder) and not isinstance(left, Array):
+        (one, at), (other, own) = m.place(left), m.place(right)
+        return And(*map(Equal, at, own)) if one is other else FALSE
     if isinstance(left, Unknown) or isinstance(right, Unknown):
         return nonzero(m.unknown("whether these are the same object is not followed").term)
     for one, other in ((left, right), (right, left)):
         if (
             other is None
-            or isinstance(other, Enum | type)
+            or isinstance(other, Enum | type | FunctionType)
             or type(other) is object
             or (type(other) is bool and not isinstance(one, Num))
         ):
@@ -111,7 +138,7 @@ def _same_object(m: Machine, left: Value, right: Value) -> Term:
 def contains(m: Machine, container: Value, item: Value) -> Term:
     if isinstance(container, Dict):
         return dictionaries.has(m, container, item)
-    if isinstance(container, Obj):
+    if has_special(container, "__contains__"):
         return truth(m, special(m, container, "__contains__", item))
     if isinstance(container, Record) and container.kind is dict:
         return exact(item in container.names)
@@ -130,6 +157,22 @@ def text(m: Machine, *parts: Value) -> Value:
         return "".join(map(str, flat))
     if all(isinstance(one, str) or (is_whole(kind_of(one)) and kind_of(one) is not bool) for one in flat):
         return Text(tuple(flat))
+    return written(m, *flat)
+
+
+def written(m: Machine, *values: Value) -> Unknown:
+    """The text or the bytes of some values. An object's own ways of writing itself must change nothing."""
+    for one in reached(*values):
+        if isinstance(one, Unknown) and not one.inert:
+            raise m.stop_at(one)
+        for name in _WRITING if isinstance(one, Obj | Record) else ():
+            if is_written(method := getattr(one.kind, name, None)):
+                mark, line = m.mark(), m.line
+                m.call(method, one, *[m.unknown("this format is not followed")] * (name in _WRITING[-2:]))
+                if m.changed(mark) or any(own.fatal for own in m.obligations[mark.obligations :]):
+                    raise NotFollowed(f"an object whose {name} may change something is not followed")
+                m.undo(mark)
+                m.line = line
     return m.unknown("this string is not followed")
 
 
@@ -146,10 +189,16 @@ def _of_sequences(m: Machine, operation: Any, left: Value, right: Value) -> Valu
         return text(m, left, right)
     if operation is operator.add and type(left) is tuple and type(right) is tuple:
         return left + right
+    if operation is operator.add and isinstance(left, tuple | Seq) and isinstance(right, tuple | Seq):
+        return sequences.concatenated(as_seq(m, left), as_seq(m, right))
+    if operation in numbers.COMPARISONS and type(left) is tuple and type(right) is tuple:
+        return _before(m, operation, left, right)
+    if operation is operator.or_ and isinstance(left, Dict) and not left.is_set:
+        return in_place(m, operation, m.call(dict, left), right)
     if operation is operator.add and isinstance(left, List) and isinstance(right, List):
         return sequences.new_list(m, sequences.concatenated(as_seq(m, left), as_seq(m, right)))
-    if isinstance(left, str | Text | Unknown) or isinstance(right, Unknown):
-        return m.unknown("this string is not followed")
+    if isinstance(left, str | Text):
+        return written(m, right)
     if left is None or right is None:
         raise Raises("this computes with None")
     raise NotFollowed(
@@ -163,16 +212,31 @@ def binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     if operation in (operator.is_, operator.is_not):
         found = _same_object(m, left, right)
         return number(found if operation is operator.is_ else Not(found), bool)
+    name = operation.__name__.strip("_")
+    for one, method, other in ((left, name, right), (right, _MIRRORED.get(name, f"r{name}"), left)):
+        if has_special(one, f"__{method}__") and operation is not operator.contains:
+            return special(m, one, f"__{method}__", other)
+
+    def unknown(reason: str) -> Unknown:
+        if not is_inert(left, right) and not isinstance(left, List):
+            raise NotFollowed(reason)
+        return _sharing_items(m, m.unknown(reason), left, right)
+
+    return m.or_else(lambda: _binary(m, operation, left, right), unknown)
+
+
+def _sharing_items(m: Machine, unknown: Unknown, *values: Value) -> Unknown:
+    """The result of an operator, which is a new object, but may hold the same objects as its operands."""
+    return m.sharing(unknown, *(one for one in values if not isinstance(one, Array)))
+
+
+def _binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
+    if isinstance(left, str | Text) and operation is operator.mod and not is_plain((left, right)):
+        return written(m, right)
     if unknown := next((one for one in (left, right) if isinstance(one, Unknown)), None):
-        return m.derived(unknown)
+        return _sharing_items(m, m.derived(unknown), left, right)
     if operation is operator.contains:
-        return (
-            on_plain(m, operation, left, right)
-            if isinstance(left, str)
-            else number(contains(m, left, right), bool)
-        )
-    if (isinstance(left, Obj) and operation is not operator.eq) or isinstance(right, Obj):
-        return special(m, left, f"__{operation.__name__.strip('_')}__", right)
+        return operation(left, right) if is_plain((left, right)) else number(contains(m, left, right), bool)
     if operation is operator.matmul:
         return arrays.product(m, left, right)
     if isinstance(left, Array) or isinstance(right, Array):
@@ -187,23 +251,40 @@ def binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     return _of_sequences(m, operation, left, right)
 
 
-def on_plain(m: Machine, function: Any, *values: Value) -> Value:
-    return (
-        numbers.on_host(function, *values) if is_plain(values) else m.unknown("this string is not followed")
-    )
+def change_unfollowed(m: Machine, container: Value, reason: str, *given: Value) -> Unknown:
+    """Gives up on a container that is changed in a way that is not followed. It may keep what it is given."""
+    if isinstance(container, Unknown):
+        if not container.inert:
+            raise m.stop_at(container)
+        unknown = m.derived(container)
+        if not container.sink:
+            m.escape((container, *given), unknown)
+            if not is_inert(*given):
+                raise NotFollowed("a function or an object is put into a value that is not followed")
+        return unknown
+    if not isinstance(container, List | Dict | Array):
+        raise NotFollowed(reason)
+    cells = m.place(container)[0]
+    m.lose(cells, m.unknown_of(reason, *given))
+    assert cells.lost
+    cells.lost = m.sharing(cells.lost, *(() if isinstance(container, Array) else given))
+    return m.derived(cells.lost)
 
 
 def in_place(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     """The result of `left += right` and the like, which changes an array or a list itself."""
-    if isinstance(left, Obj | Dict) or (isinstance(left, Unknown) and not left.inert):
-        raise NotFollowed("this operation in place on an object is not followed")
-    if isinstance(left, Array):
-        arrays.put(m, left, [], binary(m, operation, left, right))
-    elif isinstance(left, List):
-        more = sequences.new_list(m, as_seq(m, right)) if operation is operator.add else right
-        sequences.refill(m, left, as_seq(m, binary(m, operation, left, more)))
-    else:
+    if has_special(left, name := f"__i{operation.__name__.strip('_')}__"):
+        return special(m, left, name, right)
+    if isinstance(left, Unknown) and (left.shares or not left.inert):
+        change_unfollowed(m, left, "", right)
+    if not isinstance(left, Array | List | Dict):
         return binary(m, operation, left, right)
+    if isinstance(left, Dict) and operation is operator.or_:
+        m.call(Method(left, "update"), right)
+    elif isinstance(left, List) and operation is operator.add:
+        m.call(Method(left, "extend"), right)
+    else:
+        set_item(m, left, slice(None), binary(m, operation, left, right))
     return left
 
 
@@ -214,23 +295,38 @@ def _parts(key: Value) -> tuple[Value, ...]:
 def get_item(m: Machine, container: Value, key: Value) -> Value:
     if isinstance(container, Choice) or isinstance(key, Choice):
         return m.each(container, lambda one: m.each(key, lambda other: get_item(m, one, other)))
+    if has_special(container, "__getitem__"):
+        return special(m, container, "__getitem__", key)
+    if isinstance(container, Unknown):
+        return m.derived(container)
+
+    def unknown(reason: str) -> Unknown:
+        if not is_inert(key):
+            raise NotFollowed(reason)
+        if isinstance(container, Dict) and container.has_default:
+            dictionaries.unchanging(m, lambda: m.call(m.read(container, "factory")), may_draw=True)
+            return change_unfollowed(m, container, reason, key)
+        return m.sharing(m.unknown_of(reason, key), container)
+
+    return m.or_else(lambda: _item(m, container, key), unknown)
+
+
+def _item(m: Machine, container: Value, key: Value) -> Value:
+    if container is np.s_:
+        return key
+    if container is np.r_:
+        return m.call(np.hstack, _parts(key))
     if isinstance(container, Array):
         return arrays.get(m, container, _parts(key))
     if isinstance(container, Dict):
         return dictionaries.get(m, container, key)
-    if isinstance(container, Obj):
-        return special(m, container, "__getitem__", key)
-    if isinstance(container, Unknown):
-        return m.derived(container)
+    if isinstance(container, Record) and container.kind is dict:
+        m.on_lookup(KeyError, exact(key in container.names))
+        return container.items[numbers.on_host(container.names.index, key)]
     if isinstance(container, Record):
-        return (
-            container.items[numbers.on_host(container.names.index, key)]
-            if container.kind is dict
-            else get_item(m, container.items, key)
-        )
-    if isinstance(container, tuple | str) and not terms_in(
-        (key.start, key.stop, key.step) if isinstance(key, slice) else key
-    ):
+        return get_item(m, container.items, key)
+    if isinstance(container, tuple | str | type) and not terms_in(key):
+        m.on_lookup(IndexError, exact(type(key) is not int or -len(container) <= key < len(container)))  # pyright: ignore[reportArgumentType]
         return numbers.on_host(operator.getitem, container, key)
     seq = as_seq(m, container)
     if isinstance(key, slice):
@@ -243,15 +339,45 @@ def get_item(m: Machine, container: Value, key: Value) -> Value:
 def set_item(m: Machine, container: Value, key: Value, value: Value) -> None:
     if isinstance(container, Choice) or isinstance(key, Choice):
         m.each(container, lambda one: m.each(key, lambda other: set_item(m, one, other, value)))
-    elif isinstance(container, Array):
+    elif has_special(container, "__setitem__"):
+        special(m, container, "__setitem__", key, value)
+    elif not is_inert(key):
+        raise NotFollowed("an object with methods of its own as a key is not followed")
+    else:
+        m.or_else(
+            lambda: _put(m, container, key, value),
+            lambda why: change_unfollowed(m, container, why, key, value),
+        )
+
+
+def _put(m: Machine, container: Value, key: Value, value: Value) -> None:
+    if isinstance(container, Array):
         arrays.put(m, container, _parts(key), value)
     elif isinstance(container, Dict):
         dictionaries.put(m, container, key, value)
-    elif isinstance(container, List) and key == slice(None):
+    elif not isinstance(container, List):
+        raise NotFollowed(f"setting an item of a value that is {described(container)} is not followed")
+    elif not isinstance(key, slice):
+        renewal.store(
+            m, container, "items", value, sequences.position(m, key, length(m, container), container)
+        )
+    elif key == slice(None):
         sequences.refill(m, container, as_seq(m, value))
-    elif isinstance(container, List) and not isinstance(key, slice):
-        m.write(container, "items", value, sequences.position(m, key, length(m, container), container))
-    elif isinstance(container, Unknown) and container.inert:
-        m.escape(value, container)
     else:
-        special(m, container, "__setitem__", key, value)
+        old, new = as_seq(m, container), as_seq(m, value)
+        start, step, size = sequences.span(m, key, old.length)
+        if step != 1:
+            raise NotFollowed("a write to a slice with this step is not followed")
+        tail = sequences.seq_of(old.length - start - size, lambda j: nth(old, j + start + size))
+        sequences.refill(
+            m, container, reduce(sequences.concatenated, (replace(old, length=start), new, tail))
+        )
+
+
+def delete_item(m: Machine, container: Value, key: Value) -> None:
+    if has_special(container, "__delitem__"):
+        special(m, container, "__delitem__", key)
+    elif isinstance(key, slice):
+        set_item(m, container, key, ())
+    else:
+        m.call(m.call(getattr, container, "pop"), key)

@@ -4,37 +4,33 @@ The set-up is run once. Then all that a step can change is made unknown, and one
 any episode. What an episode does before its first step and after its last is part of those steps.
 """
 
-import ast
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
-import gymnasium
-import sympy
-from gymnasium.envs.registration import EnvSpec
-
-from ....sim.experiment import Task
-from ..logic import names, terms
+from ..logic import terms
 from ..logic.facts import Facts
-from ..logic.names import A, H, K, S, T, h, k, n
-from ..logic.terms import FALSE, TRUE, And, Equal, Less, Not, Term, either, fresh, implies
+from ..logic.names import H, K, T, h, k, n
+from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
 from ..logic.transition import Line, Transition, Unreadable, Variable
-from . import arrays, chance, loops, progress
+from . import arrays, loops, progress
 from .carrying import Carried, Leaf, Shape
-from .interpreter import Interpreter, Loop, TooLong
-from .library import discrete
+from .deferral import LAST_STAGE, LAST_STEP, Deferred, deferred
+from .environment import Environment
+from .interpreter import Interpreter, TooLong
+from .iteration import Loop
 from .machine import Machine, Mark
 from .sequences import whole
+from .syntax import AGENT_PACKAGE, package_of
 from .values import (
+    MISFITS,
     UNBOUND,
     Cells,
-    Namespace,
-    Native,
     NotFollowed,
     Num,
-    Record,
     Store,
+    Unknown,
     Value,
     mapped,
     merge,
@@ -44,6 +40,8 @@ from .values import (
 )
 
 _MOST_PASSES = 10
+# The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
+_AS_WRITTEN = "as written"
 OUT_OF_STEP = "this loop may not end just when the episode does"
 
 
@@ -56,24 +54,34 @@ class _Finished(BaseException):
 
 
 class Play:
-    """One reading. `nodes` are the loops around env.step, the outermost first, once they are known."""
+    """One reading. `sites` are the loops around env.step, the outermost first, once they are known."""
 
-    def __init__(self, episodic: bool, owns_loop: bool, nodes: list[ast.AST] | None) -> None:
-        self.episodic, self.owns_loop, self.nodes = episodic, owns_loop, nodes
-        self.m = m = Machine()
+    def __init__(
+        self, episodic: bool, owns_loop: bool, sites: list[Any] | None, granted: frozenset[Hashable]
+    ) -> None:
+        self.episodic, self.owns_loop, self.sites = episodic, owns_loop, sites
+        self.m = m = Machine(granted)
         self.interpreter = Interpreter(m, self)
         self.stage = h if episodic else FALSE
-        self.terminated = terms.nonzero(progress.terminal(h)) if episodic and owns_loop else FALSE
-        self.ends = either(Equal(h + 1, H), self.terminated) if episodic else FALSE
+        self.environment = Environment(m, episodic, owns_loop, self._reset, self._own_step)
+        self.ends = either(Equal(h + 1, H), self.environment.terminated) if episodic else FALSE
         bounds = (
             (Less(h, H), Less(k, K), terms.at_most(k + h, n), Less(n, H * K)) if episodic else (Less(n, T),)
         )
         self.clock = progress.Clock(self.stage, self.ends, Facts().given(*bounds))
         self.formulas: dict[Any, Term] = {}
-        self.show: Value = None
         self.policy: Value = None
         self.shown_index = tuple(fresh() for _ in range(2 + episodic))
         self._showing = False
+        if episodic and not owns_loop:
+            # Every episode of a class has H steps.
+            last = Equal(h + 1, H)
+            m.identities = {
+                Mod(n, H): h,
+                Floor(n / H): k,
+                Mod(n + 1, H): Ite(last, 0, h + 1),
+                Floor((n + 1) / H): k + last,
+            }
         # What an episode keeps between its steps in objects of its own, which each pass makes anew.
         self._kept: dict[Any, Carried] = {}
         self._begin(m.mark())
@@ -82,80 +90,26 @@ class Play:
         self.mark, self.action, self.action_line, self.shown = mark, None, None, None
         self._own_carried: list[Carried] = []
         self._own: dict[Leaf, Term] = {}
-        self._deferred: tuple[Literal["forward", "backward"], loops.Round, Callable[[Term], Term]] | None = (
-            None
-        )
+        self._deferred: Deferred | None = None
         self._settled, self._after_steps = True, mark
 
-    # What the program is given.
+    # What the environment does.
 
-    def task(self) -> Namespace:
-        given: dict[str, Value] = {
-            "states": number(S),
-            "actions": number(A),
-            "failure_probability": Num(names.p, float),
-            "min_gap": Num(names.gap, float),
-            "rng": chance.NUMPY_GENERATOR,
-            "horizon": number(H) if self.episodic else None,
-            "episodes": number(K) if self.episodic else None,
-            "gamma": None if self.episodic else Num(names.gamma, float),
-            "steps": number(H * K if self.episodic else T),
-        }
-        watch = {"watch": Native(lambda m, show: setattr(self, "show", show))} if self.owns_loop else {}
-        return Namespace(Task, given | watch)
-
-    def env(self, old: bool = False) -> Namespace:
-        idle = Native(lambda m, *given, **named: None)
-        spec = Namespace(EnvSpec, {"max_episode_steps": number(H if self.episodic else T)})
-        env = Namespace(
-            gymnasium.Env,
-            {
-                "observation_space": discrete(self.m, number(S)),
-                "action_space": discrete(self.m, number(A)),
-                "nS": number(S),
-                "nA": number(A),
-                "spec": spec,
-                "np_random": chance.NUMPY_GENERATOR,
-                "reward_range": (0.0, 1.0),
-                "close": idle,
-                "seed": idle,
-                "reset": Native(lambda m, seed=None, options=None: self._start()[0 if old else slice(None)]),
-                "step": Native(lambda m, action: self._gym_step(action, old)),
-                "old_gym": Native(lambda m: self.env(old=True)),
-            },
-        )
-        env.attributes["unwrapped"] = env
-        return env
-
-    def _start(self) -> tuple[Value, Value]:
-        first = self.action is None
+    def _reset(self) -> Value:
+        first, early = self.action is None, "env.reset may be called before the episode is over"
         if not first:
-            self.m.require(
-                self.ends if self.episodic else Equal(n + 1, T),
-                "env.reset may be called before the episode is over",
-            )
+            self.m.require(self.ends if self.episodic else Equal(n + 1, T), early)
         elif self.m.lasting is not None:
-            self.m.require(Equal(self.stage, 0), "env.reset may be called before the episode is over")
-        return number(progress.state(FALSE) if first else progress.NEXT_START), Record(dict, ("h",), (0,))
+            self.m.require(Equal(self.stage, 0), early)
+        return number(progress.state(FALSE) if first else progress.NEXT_START)
 
-    def _gym_step(self, action: Value, old: bool) -> Value:
-        if self.nodes is None:
-            self.nodes = [node for node, _ in self.interpreter.loops]
+    def _own_step(self, action: Value) -> tuple[Value, Value]:
+        if self.sites is None:
+            self.sites = list(self.interpreter.iteration.sites)
             raise _Found
         if self.m.lasting is None or self.action is not None or self.m.loops:
             raise NotFollowed("env.step is followed only where one loop calls it once in each round")
-        reward, state = self._step(action)
-        truncated = Equal(h + 1, H) if self.episodic else Equal(n + 1, T)
-        info = {"h": number(h + 1) if self.episodic else 0}
-        if old:
-            info["TimeLimit.truncated"] = number(And(truncated, Not(self.terminated)), bool)
-        flags = [either(self.terminated, truncated)] if old else [self.terminated, truncated]
-        return (
-            state,
-            reward,
-            *(number(flag, bool) for flag in flags),
-            Record(dict, tuple(info), tuple(info.values())),
-        )
+        return self._step(action)
 
     def _step(self, chosen: Value) -> tuple[Value, Value]:
         """Notes the action, and from here on calls it a wherever the program has kept it."""
@@ -164,20 +118,22 @@ class Play:
         m.require(And(*guard), "a round of the loop may pass without env.step", fatal=True)
         m.guard = guard
         self.action, self.action_line = (
-            whole(m.each(chosen, lambda one: number(whole(one)))),
+            term_of(m.each(chosen, lambda one: number(one.term if isinstance(one, Unknown) else whole(one)))),
             m.returned_from if not self.owns_loop else m.line,
         )
         if not self.action.is_Atom and self.action not in progress.of_episode(self.action):
             for store in {store for store, _ in m.journal[self.mark.writes :]} | set(self._new_stores()):
                 if any(term.has(self.action) for term in terms_in(store.content)):
                     m.set(store, mapped(store.content, lambda term: term.xreplace({self.action: taken})))
-        if self._showing and self.show is not None:
-            self.shown = self._look(lambda: term_of(arrays.element(m, m.call(self.show), *self.shown_index)))
+        if self._showing and (show := self.environment.watched) is not None:
+            self.shown = self._look(lambda: term_of(arrays.element(m, m.call(show), *self.shown_index)))
         if self._showing and self.policy is not None:
             self._look(lambda: m.call(self.policy))
+        # The last update of all can change no action.
         if not self.episodic:
-            # The last update of all can change no action.
             m.facts = m.facts.given(Less(n + 1, T))
+        elif len(self.sites or ()) == 1:
+            m.facts = m.facts.given(implies(self.ends, Less(k + 1, K)))
         return Num(progress.reward(self.stage), float), number(progress.state(self.stage + 1))
 
     def _new_stores(self) -> list[Store]:
@@ -191,11 +147,11 @@ class Play:
     def _look(self, showing: Callable[[], Value]) -> Value:
         """What the agent shows, or None. Only an audit asks for it, so it must not change what is learnt."""
         m, mark, line = self.m, self.m.mark(), self.m.line
-        escaped = [cells for cells in m.made if cells.escaped is None]
+        whole, wishes = [cells for cells in m.made if cells.lost is None], set(m.wishes)
         unread = [store for cells in m.made for store in cells.stores.values() if not store.was_read]
         try:
             shown = showing()
-        except (NotFollowed, TypeError, ValueError, AttributeError):
+        except (NotFollowed, *MISFITS):
             shown = None
         if any(one.fatal for one in m.obligations[mark.obligations :]):
             shown = None
@@ -206,26 +162,26 @@ class Play:
         for where, cells in written:
             m.line = where
             m.require(FALSE, "showing its table or its policy may change what it learns", about=cells)
-        m.line = line
-        for cells in escaped:
-            cells.escaped = None
+        m.line, m.wishes = line, wishes
+        for cells in whole:
+            cells.lost = None
         return shown
 
     # The loops of episodes and steps.
 
     def plays(self, loop: Loop) -> bool:
-        m, nodes = self.m, self.nodes or []
-        if loop.node not in nodes or (self.action is not None):
+        m, sites = self.m, self.sites or []
+        if loop.site not in sites or (self.action is not None):
             return False
-        if not self.episodic and loop.node is not nodes[-1]:
+        if not self.episodic and loop.site != sites[-1]:
             m.require(loop.holds(FALSE), "this loop may not run")
             loop.run(FALSE)
-        elif len(nodes) > 2:
+        elif len(sites) > 2:
             raise NotFollowed("env.step within more than two loops is not followed")
-        elif loop.node is nodes[-1] and m.lasting is not None:
+        elif loop.site == sites[-1] and m.lasting is not None:
             self._episode(loop)
         else:
-            self.run(lambda: self._round(loop, nested=self.episodic and len(nodes) == 2))
+            self.run(lambda: self._round(loop, nested=self.episodic and len(sites) == 2))
         return True
 
     def _round(self, loop: Loop, nested: bool) -> None:
@@ -277,7 +233,10 @@ class Play:
         m.require(Equal(And(Not(stops), loop.holds(h + 1)), Not(self.ends)), OUT_OF_STEP)
         for store, old in m.changed(mark).items():
             if store.cells in places and (places[store.cells], store.key) not in self._kept:
-                self._kept[places[store.cells], store.key], self._settled = Carried(store, old), False
+                self._kept[places[store.cells], store.key], self._settled = (
+                    Carried(store, old, store.formals),
+                    False,
+                )
                 self._kept[places[store.cells], store.key].widen(m, entry, store.content)
         for one in self._own_carried:
             self._settled &= not one.widen(m, entry, one.store.content)
@@ -288,7 +247,7 @@ class Play:
     def _keep(self, place: object, store: Store, entry: Mark) -> None:
         m, before = self.m, self._kept.get((place, store.key))
         one = self._kept[place, store.key] = Carried(
-            store, store.content, before.shape if before else Shape()
+            store, store.content, store.formals, before.shape if before else Shape()
         )
         renaming = dict(zip(before.store.formals, store.formals, strict=True)) if before else {}
         one.leaves = {
@@ -298,6 +257,8 @@ class Play:
         for leaf in one.leaves.values():
             if leaf.name in self.formulas:
                 self.formulas[leaf.name] = self.formulas[leaf.name].xreplace(renaming)
+        if before:
+            one.shares, one.inert, one.sink = before.shares, before.inert, before.sink
         one.widen(m, entry, store.content)
         self._own_carried.append(one)
         m.set(store, merge(Equal(h, 0), store.content, one.build(m, self._content)))
@@ -310,51 +271,10 @@ class Play:
         m = self.m
         if m.lasting is None or not self.episodic or self._deferred or m.loops or self.action is None:
             return False
-        if not any(
-            one.has(j) for leaf, term in seen.after.items() if leaf.index for one in progress.of_episode(term)
-        ):
-            return False
-        if not m.known.prove(And(self.ends, Equal(size, h + 1))) or not self.clock.facts.given(
-            self.ends
-        ).prove(And(*m.guard)):
-            return False
-        for order, round_ in (("forward", lambda g: g), ("backward", lambda g: h - g)):
-            g = fresh()
-            facts = m.known.given(terms.within(g, h + 1))
-
-            def at_stage(term: Term, g: Term = g, facts: Facts = facts, round_: Any = round_) -> Term:
-                term = facts.simplify(term.xreplace({j: round_(g)}))
-                ends = self.ends.xreplace({h: g})
-                term = terms.rewrite(term, lambda node: _about_last(node, g, Equal(g, h), facts))
-                if not self.owns_loop:
-                    term = term.xreplace({h: H - 1})
-                term = terms.rewrite(term, lambda node: _about_last(node, g, ends, facts))
-                return term.xreplace({h: sympy.Symbol("last stage"), n: sympy.Symbol("last step")}).xreplace(
-                    {g: h}
-                )
-
-            moved = [at_stage(term) for leaf, term in seen.after.items() if leaf.index]
-            if all(
-                not plain.atoms(terms.Pick) & progress.of_episode(plain)
-                for plain in (progress.plainly(term, h) for term in moved)
-            ):
-                self._deferred = order, seen, at_stage  # pyright: ignore[reportAttributeAccessIssue]
-                self._deferred_obligations(seen.mark, at_stage)
-                return True
-        return False
-
-    def _deferred_obligations(self, mark: Mark, at_stage: Callable[[Term], Term]) -> None:
-        m = self.m
-        m.obligations[mark.obligations :] = [
-            replace(one, claim=at_stage(one.claim)) for one in m.obligations[mark.obligations :]
-        ]
-        m.operations[mark.operations :] = [
-            replace(one, operands=tuple(map(at_stage, one.operands)), term=at_stage(one.term), guard=TRUE)
-            for one in m.operations[mark.operations :]
-        ]
-        m.narrow[mark.narrow :] = [
-            replace(one, term=at_stage(one.term), guard=TRUE) for one in m.narrow[mark.narrow :]
-        ]
+        if _AS_WRITTEN not in m.granted:
+            self._deferred = deferred(m, self.clock, self.owns_loop, j, size, seen)
+            m.wishes |= {_AS_WRITTEN} if self._deferred else set()
+        return self._deferred is not None
 
     def run(self, body: Callable[[], None]) -> None:
         """Runs the step until all that it changes is carried, and each formula for a variable is in place."""
@@ -408,7 +328,7 @@ class Play:
         }
         lines = {leaf: store.line for leaf, store in stores.items()}
         if self._deferred:
-            self._put_deferred(after, stores)
+            self._deferred.put(self.clock, after, stores)
         presence: dict[Any, Any] = {
             (store.cells, store.key[1]): leaf.name
             for leaf, store in stores.items()
@@ -443,7 +363,7 @@ class Play:
         def plain(term: Term) -> Term:
             return progress.plainly(term, self.stage)
 
-        order = self._deferred and self._deferred[0]
+        order = self._deferred.order if self._deferred else None
         origins = {plain(term): line for term, line in reversed(m.origins.items())}
         transition = Transition(
             self.episodic,
@@ -468,47 +388,16 @@ class Play:
                 for one in m.operations
             ),
         )
-        return transition.mapped(plain)
-
-    def _put_deferred(self, after: dict[Leaf, Term], stores: dict[Leaf, Store]) -> None:
-        """A table that only the deferred updates write gets those as its update. They may read no other."""
-        assert self._deferred
-        _, seen, at_stage = self._deferred
-        outer = {
-            store: leaf for leaf, store in stores.items() if len(self._carried_leaves(stores, store)) == 1
-        }
-        pairs = [
-            (inner, outer[one.store])
-            for one in seen.carried
-            if one.store in outer
-            for inner in one.leaves.values()
-            if inner.index
-        ]
-        ends = self.clock.facts.given(self.ends), self.clock.facts.given(Not(self.ends))
-        pairs = [
-            (inner, own)
-            for inner, own in pairs
-            if seen.start[inner] == own.name(*inner.index)
-            and ends[0].simplify(after[own]) == inner.name(*own.index)
-            and ends[1].simplify(after[own]) in (own.name(*own.index), inner.name(*own.index))
-        ]
-        renaming = {inner.name: own.name for inner, own in pairs}
-        for inner, own in pairs:
-            update = at_stage(seen.after[inner]).xreplace(dict(zip(inner.index, own.index, strict=True)))
-            if not terms.tables_in(update) - renaming.keys():
-                after[own] = terms.define(update, renaming)
-
-    def _carried_leaves(self, stores: dict[Leaf, Store], store: Store) -> list[Leaf]:
-        return [leaf for leaf, one in stores.items() if one is store]
+        return transition.mapped(plain) if order else progress.with_history(transition.mapped(plain))
 
     def play(self, target: Any) -> None:
         m, value = self.m, self.interpreter.calls.outside.value
         if self.owns_loop:
-            m.call(value(target), self.env(), self.task())
+            m.call(value(target), self.environment.env(), self.environment.task())
             raise NotFollowed("no loop that calls env.step was found")
-        agent, calls = m.call(value(target), self.task()), self.interpreter.calls
+        agent, calls = m.call(value(target), self.environment.task()), self.interpreter.calls
         stage = number(self.stage)
-        self.show, self.policy = (
+        self.environment.watched, self.policy = (
             None if (found := calls.find(agent, name)) is UNBOUND else found
             for name in ("q_values", "policy")
         )
@@ -523,27 +412,47 @@ class Play:
         self.run(step)
 
 
-def _about_last(node: Term, g: Term, ends: Term, facts: Facts) -> Term:
-    """A comparison of a step with the episode's last one, as a condition on that step alone."""
-    if isinstance(node, Less | Equal) and node.has(h) and node.has(g):
-        for meaning, condition in ((Equal(g, h), ends), (Less(g, h), Not(ends))):
-            if facts.prove(Equal(node, meaning)):
-                return condition
-    return node
+def _is_whole(step: Transition) -> bool:
+    """Whether the actions depend on nothing that was not followed."""
+    parts = [
+        step.action,
+        *(
+            part
+            for name in step.needed_by(step.action)
+            for part in (step.variables[name].after, step.variables[name].start)
+        ),
+    ]
+    parts = [
+        part if terms.tables_in(part) <= step.variables.keys() else step.facts.simplify(part)
+        for part in parts
+    ]
+    fatal = (one.claim for one in step.obligations if one.fatal)
+    return (
+        terms.tables_in(*parts) <= step.variables.keys()
+        and not any(part.has(LAST_STAGE, LAST_STEP) for part in parts)
+        and all(map(step.facts.prove, fatal))
+    )
 
 
 def transition_of(target: Any, episodic: bool, owns_loop: bool) -> Transition:
     """Raises Unreadable if the code cannot be followed."""
-    nodes = None
+    sites, granted = None, frozenset[Hashable]()
+    AGENT_PACKAGE.set(package_of(getattr(target, "func", target)))
     while True:
-        play = Play(episodic, owns_loop, nodes)
+        play = Play(episodic, owns_loop, sites, granted)
         try:
             play.play(target)
         except _Found:
-            nodes = play.nodes
+            # A comprehension around env.step must be run as a loop.
+            comprehensions = {site for site in play.sites or () if site[0] == "appends"}
+            sites, granted = None if comprehensions else play.sites, granted | comprehensions
+            continue
         except _Finished:
-            return play.transition
+            if play.m.wishes <= granted or _is_whole(play.transition):
+                return play.transition
         except NotFollowed as stop:
-            raise Unreadable(str(stop), stop.line or play.m.line) from stop
+            if play.m.wishes <= granted:
+                raise Unreadable(str(stop), stop.line or play.m.line) from stop
         except TooLong:
             raise Unreadable("the reading takes too many steps", play.m.line) from None
+        granted |= play.m.wishes

@@ -4,7 +4,7 @@ Each formula is guessed from one step, and then proved by induction over the ste
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 
@@ -12,6 +12,7 @@ from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.names import A, S, h, k, n
 from ..logic.terms import FALSE, TRUE, Equal, Ite, Less, Not, Pick, Share, Term
+from ..logic.transition import Transition, Variable
 from .carrying import Leaf
 
 ONE = sympy.S.One
@@ -45,6 +46,30 @@ def plainly(term: Term, stage: Term) -> Term:
     """With x, a, r and y for what the step at `stage` saw."""
     seen = {state(stage): names.x, action(stage): names.a, reward(stage): names.r, state(stage + 1): names.y}
     return term.xreplace(seen | {terminal(stage): names.terminal})
+
+
+def with_history(step: Transition) -> Transition:
+    """With a table of the episode's states, actions, rewards or ends, if the step uses other steps'."""
+    seen = {"state": names.x, "action": names.a, "reward": names.r, "terminal": names.terminal}
+    tables = {_LABELS[name]: (terms.table(f"{name}s#0", name != "reward"), own) for name, own in seen.items()}
+
+    def recalled(node: Term) -> Term:
+        if not isinstance(node, Pick | Share) or node.args[0] not in tables:
+            return node
+        (name, own), stage = tables[node.args[0]], node.args[-1]
+        found = Ite(Equal(stage, h), own, name(stage))
+        return Ite(Equal(stage, h + 1), names.y, found) if own == names.x else found
+
+    def change(term: Term) -> Term:
+        return terms.rewrite(term, recalled) if of_episode(term) else term
+
+    variables = {name: replace(one, after=change(one.after)) for name, one in step.variables.items()}
+    if not step.episodic or (variables == step.variables and not of_episode(step.action)):
+        return step
+    for name, own in tables.values():
+        stage = terms.fresh()
+        variables[name] = Variable((stage,), FALSE, Ite(Equal(stage, h), own, name(stage)), None, None)
+    return replace(step, variables=variables, action=change(step.action))
 
 
 def is_of_episode(term: Term, *allowed: Term) -> bool:
@@ -84,7 +109,7 @@ class Clock:
             return None
         later = self.facts.given(Not(self.ends), *([Less(0, h)] if self.stage == h else [])).simplify(after)
         for formula in dict.fromkeys(
-            one for branch in terms.branches(later) for one in self._throughout(start, branch, old)
+            one for branch in terms.branches(later) for one in self._throughout(start, branch, old, after)
         ):
             first = formula.xreplace({h: FALSE, k: FALSE, n: FALSE})
             if (
@@ -108,14 +133,21 @@ class Clock:
             {h: h - 1, n: n - 1} if self.stage == h else {state(ONE): state(FALSE), n: n - 1}
         )
 
-    def _throughout(self, start: Term, later: Term, old: Term) -> Iterator[Term]:
+    def _throughout(self, start: Term, later: Term, old: Term, after: Term) -> Iterator[Term]:
         gain = later - old
         if start == terms.UNSET:
             return
         if not later.has(old):
             yield from [self._earlier(later)] * (of_episode(later) <= {state(self.stage + 1)})
+            if self.stage == h and start.is_Integer and later.is_Integer:
+                yield Ite(Equal(h, 0), start, later)
         elif gain == 0:
-            yield from (start, start + k, start + k + Less(0, h), start - k)
+            yield start
+            for amount in {one - old for one in terms.branches(after) if (one - old).is_Integer} - {0} or (
+                1,
+                -1,
+            ):
+                yield from (start + amount * k, start + amount * (k + Less(0, h)))
         elif names.is_fixed(gain):
             yield from (start + gain * n, start + gain * self.stage)
 

@@ -1,14 +1,17 @@
 """Lists, tuples, ranges and iterators of symbolic length, and what is computed from a whole sequence."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from dataclasses import replace
+from enum import EnumType
+from functools import partial, reduce
 from numbers import Real
 
 import sympy
 
 from ..logic import terms
-from ..logic.terms import And, Equal, Floor, Greatest, Ite, Least, Less, Mod, Term, fresh, within
-from .machine import Machine, Mark
+from ..logic.terms import And, Equal, Floor, Greatest, Ite, Least, Less, Mod, Not, Term, fresh, within
+from .machine import Machine
+from .syntax import special_of
 from .values import (
     UNBOUND,
     Array,
@@ -17,12 +20,14 @@ from .values import (
     Holder,
     List,
     NotFollowed,
-    Product,
+    Obj,
     Raises,
     Record,
     Seq,
+    Suspended,
     Unknown,
     Value,
+    View,
     described,
     is_whole,
     kind_of,
@@ -31,11 +36,14 @@ from .values import (
     options,
     substituted,
     term_of,
+    terms_in,
     whole_kind,
 )
 
 # A sequence of known length up to this is followed item by item.
 SHORT = 12
+# The store in which an iterator or a generator keeps how far it has come. It is None once it is used up.
+POSITION = "position of iterator"
 # A table of literals may be this long.
 LONGEST_LITERAL = 64
 
@@ -74,7 +82,7 @@ def items_of(m: Machine, value: Value) -> list[Value]:
     """The items of a sequence whose length is known."""
     if type(value) is tuple:
         return list(value)
-    seq = as_seq(m, value)
+    seq = as_seq(m, value, to_end=True)
     length = m.known.simplify(seq.length)
     if not length.is_Integer or length > LONGEST_LITERAL:
         raise NotFollowed("the number of items must be known here")
@@ -85,78 +93,169 @@ def row(m: Machine, array: Array, index: Term) -> Value:
     """array[index]: a view, or a number if the array has one axis."""
     places = substituted(array.index, {array.axes[0]: index})
     if len(array.axes) > 1:
-        return Array(array.cells, array.at, array.axes[1:], places, array.shape[1:], array.kind)
+        return replace(array, axes=array.axes[1:], index=places, shape=array.shape[1:])
     return number(term_of(m.read(array, "items", *places)), array.kind)
 
 
-def as_seq(m: Machine, value: Value) -> Seq:
-    """What iterating over the value gives now."""
+def as_seq(m: Machine, value: Value, to_end: bool = False) -> Seq:
+    """What iterating over the value gives now.
+
+    Only if it is taken `to_end` may a generator change anything.
+    """
     if isinstance(value, Choice):
-        one, other = as_seq(m, value.yes), as_seq(m, value.no)
-        return seq_of(
-            Ite(value.test, one.length, other.length), lambda j: merge(value.test, nth(one, j), nth(other, j))
-        )
+        return _of_either(m, value, to_end)
     if isinstance(value, Seq):
-        return _used(m, value)
+        return value
     if isinstance(value, List):
-        return seq_of(term_of(m.read(value, "length")), lambda j: m.read(value, "items", j))
+        return seq_of(_size(m.read(value, "length")), lambda j: m.read(value, "items", j))
     if isinstance(value, Array):
         return seq_of(value.shape[0], lambda j: row(m, value, j))
     if isinstance(value, Dict):
-        if (keys := m.read(value, "keys")) is None or value.has_default:
-            raise NotFollowed("a loop over the keys of this dictionary or set is not followed")
-        return m.each(keys, lambda one: as_seq(m, one))
-    if isinstance(value, Product):
-        return reduce(_paired, [as_seq(m, factor) for factor in value.factors], listed([()]))
+        return m.each(
+            m.read(value, "keys"), lambda keys: as_seq(m, unlisted(m, value) if keys is None else keys)
+        )
+    if isinstance(value, View):
+        return opened(m, value)()
+    if isinstance(value, Suspended):
+        mark, seq = m.mark(), m.drain(value)
+        if not to_end and any(
+            store.key != POSITION and store.cells is not value.scope.cells for store in m.changed(mark)
+        ):
+            raise NotFollowed("an iterator that changes something as it runs is not followed here")
+        return seq
+    if isinstance(value, Obj):
+        return as_seq(m, iterated(m, value), to_end)
     if isinstance(value, Unknown) and value.inert:
-        return seq_of(Floor(m.derived(value).term), lambda j: m.derived(value, j))
-    if isinstance(value, tuple | str | Record):
-        return listed(value.items if isinstance(value, Record) else value)
+        return seq_of(_size(m.derived(value)), lambda j: m.derived(value, j))
+    if isinstance(value, Record):
+        return listed(value.names if value.kind is dict else value.items)
+    if isinstance(value, tuple | str | EnumType):
+        return listed(list[Value](value))
     raise NotFollowed(f"a loop over a value that is {described(value)} is not followed")
 
 
-def _paired(outer: Seq, inner: Seq) -> Seq:
-    size = inner.length
-    return seq_of(outer.length * size, lambda j: (*nth(outer, Floor(j / size)), nth(inner, Mod(j, size))))
+def _of_either(m: Machine, value: Choice, to_end: bool) -> Seq:
+    if (test := m.known.decide(value.test)).is_Rational:
+        return as_seq(m, value.yes if test else value.no, to_end)
+    one, other = (
+        m.attempt(case, partial(as_seq, m, own, to_end))
+        for case, own in ((test, value.yes), (Not(test), value.no))
+    )
+    if one is UNBOUND or other is UNBOUND:
+        return next((own for own in (one, other) if own is not UNBOUND), listed([]))
+    return seq_of(Ite(test, one.length, other.length), lambda j: merge(test, nth(one, j), nth(other, j)))
+
+
+def _size(value: Value) -> Term:
+    return Floor(term_of(value)) if isinstance(value, Unknown) else term_of(value)
+
+
+def unlisted(m: Machine, table: Dict) -> Unknown:
+    """Stands for the keys of a dictionary, which are kept in a list only if the reading fails without."""
+    m.wishes.add(("keys", m.place(table)[0].line))
+    return m.unknown("which keys this dictionary or set holds is not followed")
+
+
+def iterated(m: Machine, value: Value) -> Value:
+    """What a loop over the value runs over, if it is an object of the user's."""
+    if not isinstance(value, Obj):
+        return value
+    if not (method := special_of(value.kind, "__iter__")):
+        raise NotFollowed("a loop over an object without __iter__ is not followed")
+    found = m.call(method, value)
+    if isinstance(found, Obj):
+        raise NotFollowed("an iterator with its own __next__ is not followed")
+    return found
+
+
+def iterator(m: Machine, combine: Callable[..., Seq], *sources: Value) -> View:
+    state = m.make(Holder)
+    state.cells.store(POSITION, 0, 0)
+    return View(combine, sources, state)
+
+
+def use_up(m: Machine, state: Holder) -> Value:
+    """The position of an iterator, which cannot be used again."""
+    position = m.read(state, POSITION)
+    if any(one is None for one in options(position)):
+        raise NotFollowed("an iterator that is used twice is not followed")
+    m.write(state, POSITION, None)
+    return position
+
+
+def opened(m: Machine, value: Value) -> Callable[[], Seq]:
+    """Begins a loop over the value. The result gives its items as they are at any later time."""
+    if isinstance(value, List | Array | Dict):
+        return partial(as_seq, m, value)
+    if isinstance(value, View):
+        sources = [opened(m, one) for one in value.sources]
+        start = term_of(use_up(m, value.state)) if value.state else terms.FALSE
+
+        def rest() -> Seq:
+            seq = value.combine(m, *(source() for source in sources), *value.more)
+            return seq if start == 0 else seq_of(seq.length - start, lambda j: nth(seq, j + start))
+
+        return rest
+    outer, m.reading = m.reading, []
+    try:
+        made, seq = len(m.made), as_seq(m, value)
+        read = [(one, one.content) for one in m.reading if one.cells.serial < made and one.key != POSITION]
+    finally:
+        m.reading = outer if outer is None else outer + m.reading
+
+    def unchanged() -> Seq:
+        if any(store.content is not content for store, content in read):
+            raise NotFollowed("a loop that changes what its iterator rests on is not followed")
+        return seq
+
+    return unchanged
+
+
+def product(m: Machine, *factors: Seq) -> Seq:
+    def paired(outer: Seq, inner: Seq) -> Seq:
+        return flattened(
+            seq_of(outer.length, lambda i: seq_of(inner.length, lambda j: (*nth(outer, i), nth(inner, j))))
+        )
+
+    first = seq_of(factors[0].length, lambda j: (nth(factors[0], j),))
+    return reduce(paired, factors[1:], first)
+
+
+def columns(m: Machine, rows: Value) -> Value:
+    """zip(*rows)."""
+    seq = as_seq(m, rows, to_end=True)
+    if seq.length.is_Integer:
+        return m.call(zip, *items_of(m, seq))
+    if isinstance(seq.item, Unknown):
+        return m.derived(seq.item)
+    m.require(Less(0, seq.length), "this sequence may be empty")
+    line = as_seq(m, seq.item)
+    if line.length.has(seq.variable):
+        raise NotFollowed("these rows may differ in length")
+    return seq_of(line.length, lambda j: replace(seq, item=nth(line, j)))
+
+
+def unflattened(seq: Seq) -> Seq | None:
+    """The rows of a sequence that `flattened` has made."""
+    j = seq.variable
+    for size in {one.args[1] for term in terms_in(seq.item) for one in term.atoms(Mod) if one.args[0] == j}:
+        outer, inner, rows = fresh(), fresh(), sympy.cancel(seq.length / size)
+        item = substituted(seq.item, {Floor(j / size): outer, Mod(j, size): inner})
+        if rows.is_integer and size.is_positive and not any(term.has(j) for term in terms_in(item)):
+            return Seq(rows, outer, Seq(size, inner, item))
+    return None
 
 
 def flattened(rows: Seq) -> Seq:
     """The items of all rows, which are equally long, in one sequence."""
+    if rows.length == 0:
+        return rows
     size = rows.item.length
     if size.has(rows.variable):
         raise NotFollowed("the inner loops of this comprehension may differ in length")
+    if size == 1:
+        return seq_of(rows.length, lambda j: nth(nth(rows, j), 0))
     return seq_of(rows.length * size, lambda j: nth(nth(rows, Floor(j / size)), Mod(j, size)))
-
-
-def iterator(m: Machine, seq: Seq) -> Seq:
-    """Its items are worked out now, so it is followed only if it is used once, before anything changes."""
-    once = m.make(Holder)
-    once.cells.store("made", 0, (len(m.journal), m.loops))
-    return Seq(seq.length, seq.variable, seq.item, once)
-
-
-def lazy(m: Machine, seq: Seq, mark: Mark) -> Seq:
-    """An iterator whose items were computed since the mark. Python might never compute them."""
-    if m.changed(mark):
-        raise NotFollowed("an iterator that changes something as it runs is not followed")
-    return iterator(m, seq)
-
-
-def _used(m: Machine, seq: Seq) -> Seq:
-    if seq.once is not None:
-        made = seq.once.cells.stores.pop("made", None)
-        since = m.journal[made.content[0] :] if made else []
-        if (
-            not made
-            or made.content[1] != m.loops
-            or any(
-                one.cells.serial < made.cells.serial
-                and (one.key == "items" or (old is not UNBOUND and one.was_read))
-                for one, old in since
-            )
-        ):
-            raise NotFollowed("an iterator that is kept for later is not followed")
-    return Seq(seq.length, seq.variable, seq.item)
 
 
 def new_list(m: Machine, seq: Seq) -> List:
@@ -173,7 +272,7 @@ def refill(m: Machine, target: List, seq: Seq) -> None:
 
 
 def append(m: Machine, target: List, value: Value) -> None:
-    length = term_of(m.read(target, "length"))
+    length = _size(m.read(target, "length"))
     m.write(target, "items", value, length)
     m.write(target, "length", number(length + 1))
 
@@ -204,7 +303,10 @@ def arithmetic_range(m: Machine, start: Term, stop: Term, step: Term) -> Seq:
 
 def whole(value: Value) -> Term:
     """The term of a value that is used as an index or a size."""
-    if not all(is_whole(kind_of(one)) or kind_of(one) is Real for one in options(value)):
+    if not all(
+        is_whole(kind_of(one)) or (kind_of(one) is Real and not isinstance(one, Unknown))
+        for one in options(value)
+    ):
         raise NotFollowed(f"an index or a size that is {described(value)} is not followed")
     return term_of(value)
 
@@ -218,18 +320,22 @@ def _from_end(m: Machine, index: Term, length: Term) -> Term:
 
 def position(m: Machine, value: Value, length: Term, container: Holder | None = None) -> Term:
     index = _from_end(m, whole(value), length)
+    m.on_lookup(IndexError, within(index, length))
     if index.is_Integer and length.is_Integer and not 0 <= index < length:
         raise Raises("this index is out of range")
-    m.require(within(index, length), "this index may be out of range", about=container and container.cells)
+    if not terms.tables_in(index, length) & m.unknowns.keys():
+        m.require(
+            within(index, length), "this index may be out of range", about=container and container.cells
+        )
     return index
 
 
 def span(m: Machine, part: slice, length: Term) -> tuple[Term, int, Term]:
     """The first index of a slice, its step and its length."""
     step = 1 if part.step is None else part.step
-    if step not in (1, -1):
+    if type(step) is not int or not step:
         raise NotFollowed("a slice with this step is not followed")
-    low, high = (0, length) if step == 1 else (-1, length - 1)
+    low, high = (0, length) if step > 0 else (-1, length - 1)
 
     def bound(given: Value, default: Term) -> Term:
         if given is None:
@@ -237,8 +343,8 @@ def span(m: Machine, part: slice, length: Term) -> tuple[Term, int, Term]:
         index = whole(given)
         return m.known.simplify(Least(Greatest(Ite(Less(index, 0), index + length, index), low), high))
 
-    start, stop = bound(part.start, (high, low)[step == 1]), bound(part.stop, (low, high)[step == 1])
-    return start, step, m.known.simplify(Greatest(step * (stop - start), 0))
+    start, stop = bound(part.start, (high, low)[step > 0]), bound(part.stop, (low, high)[step > 0])
+    return start, step, m.known.simplify(Greatest(-Floor((start - stop) / step), 0))
 
 
 def sliced(m: Machine, seq: Seq, part: slice) -> Seq:
@@ -292,3 +398,17 @@ def best_place(m: Machine, seq: Seq, sign: int) -> Term:
 def first_place(m: Machine, seq: Seq, condition: Term) -> Term:
     m.require(Less(0, terms.Sum.over(seq.variable, seq.length, condition)), "no item may be found here")
     return m.noted(terms.Nth.over(seq.variable, seq.length, And(condition), 0))
+
+
+def ranking(m: Machine, keys: Seq, sign: int) -> Seq:
+    """The places of the keys in rising order, or falling if `sign` is -1. Only both ends are known."""
+    key = term_of(keys.item[0] if type(keys.item) is tuple else keys.item)
+    ties = m.draw(terms.Share) if type(keys.item) is tuple else terms.SOME
+    first, last = (terms.ArgMax.over(keys.variable, keys.length, way * key, ties) for way in (-sign, sign))
+    middle = m.unknown("only the first and the last item of a sorted sequence are followed")
+
+    def place(j: Term) -> Value:
+        other = terms.Floor(m.derived(middle, j).term)
+        return number(Ite(Equal(j, 0), first, Ite(Equal(j, keys.length - 1), last, other)))
+
+    return seq_of(keys.length, place)

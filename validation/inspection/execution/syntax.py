@@ -1,37 +1,128 @@
-"""Which code is the user's, and its syntax tree."""
+"""Which code is read from its source, and its syntax tree."""
 
 import ast
 import sys
-from types import FunctionType
+from contextvars import ContextVar
+from functools import cache
+from types import FunctionType, ModuleType
 from typing import Any
 
 from ....sim.compiler.obstacle import Unsupported
-from ....sim.compiler.translation.syntax import Definition, definition
-from .values import NotFollowed
+from ....sim.compiler.translation.syntax import Definition, definition, jumps_out
+from ....sim.hosting.imports import is_users
+from .values import Closure, Namespace, Native, NotFollowed, Obj, Record, Suspended, Unknown, Value, reached
 
-_LIBRARIES = sys.stdlib_module_names | {
-    "numpy",
-    "scipy",
-    "gymnasium",
-    "gym",
-    "numba",
-    "torch",
-    "jax",
-    "pandas",
-    "tqdm",
-    "matplotlib",
+# The package of the agent that is being read, which is the user's even if it is installed.
+AGENT_PACKAGE: ContextVar[str] = ContextVar("agent's package", default="")
+_SINKS = {
+    *(
+        "logging",
+        "warnings",
+        "pprint",
+        "traceback",
+        "io",
+        "_io",
+        "csv",
+        "_csv",
+        "json",
+        "pickle",
+        "_pickle",
+        "yaml",
+    ),
+    *(
+        "math",
+        "cmath",
+        "statistics",
+        "time",
+        "datetime",
+        "os",
+        "posix",
+        "posixpath",
+        "genericpath",
+        "pathlib",
+    ),
+    *("re", "string", "textwrap", "uuid", "platform", "hashlib", "_hashlib", "zlib", "_thread", "tempfile"),
+    *("tqdm", "rich", "tabulate", "loguru", "matplotlib", "seaborn", "wandb", "tensorboardX", "mlflow"),
 }
+# Classes that stand in for those of Python as the bases of the user's.
+BASES: dict[type, type] = {}
+# The name under which a generator expression holds what its first loop runs over.
+SOURCE = "source of items"
+
+
+def module_of(thing: Any) -> str:
+    if isinstance(thing, ModuleType):
+        return thing.__name__
+    return str(getattr(thing, "__module__", None) or type(thing).__module__)
 
 
 def package_of(thing: Any) -> str:
-    module = getattr(thing, "__module__", None) or type(thing).__module__
-    return str(module).partition(".")[0]
+    return module_of(thing).partition(".")[0]
 
 
-def is_users(thing: Any) -> bool:
-    """Whether a function or a class is the user's, and so is read from its source."""
-    package = package_of(thing)
-    return package not in _LIBRARIES - {"__main__", "test"} and not package.startswith("_cython")
+def is_read(thing: Any) -> bool:
+    """Whether a function or a class is read from its source, as the user's and Gymnasium's wrappers are."""
+    # A decorator gives its wrapper the module of the function that it wraps.
+    module = str(thing.__globals__.get("__name__")) if isinstance(thing, FunctionType) else module_of(thing)
+    package = module.partition(".")[0]
+    home = thing if isinstance(thing, ModuleType) else sys.modules.get(module)
+    scope = thing.__globals__ if isinstance(thing, FunctionType) else getattr(home, "__dict__", {})
+    if package == __name__.partition(".")[0] or module == "gymnasium.core":
+        return True
+    return not package.startswith("_cython") and is_users(
+        scope or {"__name__": module}, [AGENT_PACKAGE.get()]
+    )
+
+
+def is_stand_in(function: FunctionType) -> bool:
+    return function.__globals__.get("__package__") == __package__
+
+
+def is_sink(thing: Any) -> bool:
+    """Whether it is of a library that only reads what it is given, and returns no part of it."""
+    return package_of(thing) in _SINKS or module_of(thing).startswith(
+        ("scipy.stats", "torch.utils.tensorboard")
+    )
+
+
+def is_generated(function: FunctionType) -> bool:
+    """Whether `dataclass`, `namedtuple` or `attrs` wrote the function."""
+    return function.__code__.co_filename.startswith(("<string>", "<attrs"))
+
+
+def is_written(function: Any) -> bool:
+    """Whether it is a function whose source is read."""
+    return isinstance(function, FunctionType) and is_read(function) and not is_generated(function)
+
+
+def classes_of(kind: type) -> tuple[type, ...]:
+    """The classes in which the attributes of an object are sought, with a stand-in for `dict` or the like."""
+    return (kind, *(BASES.get(base, base) for base in kind.__mro__[1:]))
+
+
+def special_of(kind: type, name: str) -> FunctionType | None:
+    """A method such as __len__, if it is read from its source."""
+    found = next((vars(base)[name] for base in classes_of(kind) if name in vars(base)), None)
+    return found if is_written(found) else None
+
+
+def _is_code(value: Value) -> bool:
+    if isinstance(value, Obj | Record):
+        members = (
+            one for base in classes_of(value.kind) for name, one in vars(base).items() if name != "__init__"
+        )
+        functions = (getattr(one, "fget", getattr(one, "__func__", one)) for one in members)
+        return any(is_written(one) and not is_stand_in(one) for one in functions)
+    if isinstance(value, Namespace):
+        return "step" in value.attributes
+    if isinstance(value, FunctionType | type):
+        return is_read(value)
+    return isinstance(value, Closure | Suspended | Native) or (isinstance(value, Unknown) and not value.inert)
+
+
+def is_inert(*values: Value) -> bool:
+    """Whether code that is given the values can run none of the user's through them."""
+    return not any(map(_is_code, reached(*values)))
 
 
 def definition_of(function: FunctionType) -> Definition:
@@ -41,11 +132,44 @@ def definition_of(function: FunctionType) -> Definition:
         raise NotFollowed(f"the source of {function.__name__} cannot be used: {error}") from None
 
 
-def counting_loop(node: ast.While) -> tuple[str, ast.expr] | None:
-    """The counter and the bound of a loop such as `while a < n: ...; a += 1`, with no other exit."""
-    if any(isinstance(one, ast.Break | ast.Return) for one in ast.walk(node)):
-        return None
-    match node.test:
-        case ast.Compare(ast.Name(name), [ast.Lt()], [bound]) if ast.unparse(node.body[-1]) == f"{name} += 1":
-            return name, bound
-    return None
+@cache
+def as_loops(node: ast.GeneratorExp | ast.ListComp | ast.SetComp) -> list[ast.stmt]:
+    """The body of the generator function that gives the items of a comprehension."""
+    body: ast.stmt = ast.copy_location(ast.Expr(ast.Yield(node.elt)), node)
+    for one in reversed(node.generators):
+        for test in reversed(one.ifs):
+            body = ast.copy_location(ast.If(test, [body], []), node)
+        source = ast.Name(SOURCE, ast.Load()) if one is node.generators[0] else one.iter
+        body = ast.copy_location(ast.For(one.target, source, [body], []), node)
+    return [body]
+
+
+@cache
+def as_pairs(node: ast.DictComp) -> ast.GeneratorExp:
+    """The generator expression of the keys and values of a comprehension."""
+    return ast.copy_location(
+        ast.GeneratorExp(ast.Tuple([node.key, node.value], ast.Load()), node.generators), node
+    )
+
+
+def remainder(body: list[ast.stmt], paused: ast.stmt) -> list[ast.stmt]:
+    """The statements that a generator with this body runs once it goes on after the statement `paused`."""
+    for place, one in enumerate(body):
+        if one is paused:
+            return body[place + 1 :]
+        if not any(inner is paused for inner in ast.walk(one)):
+            continue
+        if not isinstance(one, ast.If | ast.While):
+            break
+        rest = remainder(
+            next(
+                own
+                for own in (one.body, one.orelse)
+                if any(inner is paused for part in own for inner in ast.walk(part))
+            ),
+            paused,
+        )
+        if isinstance(one, ast.While) and (one.orelse or jumps_out(rest)):
+            break
+        return [*rest, *body[place + isinstance(one, ast.If) :]]
+    raise NotFollowed("a generator that is resumed within this statement is not followed")

@@ -5,8 +5,10 @@ All the objects that one statement makes in a loop share their cells, and differ
 loop variables. So a list of lists is one table with two indices, and `[row] * n` keeps its aliasing.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum, IntEnum
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -32,6 +34,11 @@ class Raises(NotFollowed):
     """The code raises an exception."""
 
 
+RAISED = "this exception may be raised"
+# What a model raises when it meets values that it was not written for.
+MISFITS = (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, RecursionError)
+
+
 class _Unbound:
     def __repr__(self) -> str:
         return "UNBOUND"
@@ -44,9 +51,10 @@ UNBOUND = _Unbound()
 class Cells:
     """The places of one mutable object. `serial` orders the objects by when they were made, under `guard`.
 
-    An object that `outlives` the run was there before it. Once it has `escaped` to code that is not followed,
-    that symbol stands for all that it holds. `moved` is where it went on being put into a dictionary. It is
-    `rebound` while the variable that held it is followed in its place.
+    Once the object is `lost` to code that is not followed, that unknown stands for all that it holds. `moved`
+    is where it went on being put into a table. It is `rebound` while the variable that held it is followed in
+    its place. `renewals` are the times at which the store `owner` was given a new object in place of this
+    one.
     """
 
     formals: tuple[Term, ...]
@@ -54,10 +62,13 @@ class Cells:
     guard: tuple[Term, ...]
     line: Line | None
     name: str | None = None
-    outlives: bool = False
     rebound: bool = False
-    escaped: Term | None = None
-    moved: "tuple[Cells, tuple[Term, ...]] | None" = None
+    lost: "Unknown | None" = None
+    moved: "Holder | None" = None
+    owner: "Store | None" = None
+    renewals: "list[Renewal]" = field(default_factory=list)
+    # Those of the array that was made, which no view of it has.
+    axes: tuple[Term, ...] = ()
     # The dictionary, and the form of key, under which objects like it are added.
     slot: "tuple[Cells, Hashable] | None" = None
     stores: "dict[Hashable, Store]" = field(default_factory=dict)
@@ -66,6 +77,18 @@ class Cells:
         if key not in self.stores:
             self.stores[key] = Store(self, key, (*self.formals, *(fresh() for _ in range(indices))), content)
         return self.stores[key]
+
+
+@dataclass(eq=False)
+class Renewal:
+    """Where `guard` holds, the object at `at` became a new one.
+
+    `kept` is a copy of the old one, if it has any.
+    """
+
+    guard: Term
+    at: tuple[Term, ...]
+    kept: "Holder | None"
 
 
 @dataclass(eq=False)
@@ -106,11 +129,14 @@ class Choice(Symbolic):
 class Unknown(Symbolic):
     """The result of code that was not followed.
 
-    It is `inert` if nothing of the agent's can be changed through it.
+    It is `inert` if none of the user's code can be run through it. A write through it may change the objects
+    that it `shares`. The methods of a `sink`, such as a logger or a file, only read their arguments.
     """
 
     term: Term
     inert: bool = True
+    shares: frozenset[Cells] = frozenset()
+    sink: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,23 +157,35 @@ class Record(Symbolic):
 
 @dataclass(frozen=True)
 class Seq(Symbolic):
-    """A sequence that cannot change: `item` is in terms of `variable`. An iterator has `once`."""
+    """A sequence that cannot change: `item` is in terms of `variable`."""
 
     length: Term
     variable: Term
     item: Value
-    once: "Holder | None" = None
-
-
-@dataclass(frozen=True)
-class Product(Symbolic):
-    factors: tuple[Value, ...]
 
 
 @dataclass(frozen=True)
 class Holder(Symbolic):
+    """`era` is the number of renewals of its cells that had taken place when the reference was taken."""
+
     cells: Cells
     at: tuple[Term, ...]
+    era: int = field(default=0, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class View(Symbolic):
+    """What `zip`, `enumerate` or `dict.items` return: `combine` makes its items of what the sources hold
+    then.
+
+    It is given the machine, the sequence of each source, and `more`. An iterator keeps its `position` in
+    `state`.
+    """
+
+    combine: Callable[..., Seq]
+    sources: tuple[Value, ...]
+    state: Holder | None
+    more: tuple[Value, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -162,10 +200,11 @@ class List(Holder):
 
 @dataclass(frozen=True)
 class Dict(Holder):
-    """It has a store for each form of key. A set is one whose values are None."""
+    """It has a store for each form of key. A set is one whose values are None, and a Counter `counts`."""
 
     has_default: bool
     is_set: bool
+    counts: bool
 
 
 @dataclass(frozen=True)
@@ -198,7 +237,7 @@ class Closure(Symbolic):
 
 @dataclass(frozen=True)
 class Suspended(Symbolic):
-    """A call of a generator function, whose body has not begun."""
+    """A generator: `node` is its function or expression. Its scope keeps its `position`."""
 
     node: Any
     scope: Scope
@@ -211,6 +250,21 @@ class Partial(Symbolic):
     function: Value
     arguments: tuple[Value, ...]
     keywords: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True)
+class Earlier(Symbolic):
+    """The object that an earlier round made, when the loop variables were `at`. It cannot be used."""
+
+    at: tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Method(Symbolic):
+    """A method of a number, a list, a dictionary or an array."""
+
+    owner: Value
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,6 +284,8 @@ class Namespace:
 
 def kind_of(value: Value) -> Kind | None:
     """None for what is not a number."""
+    if isinstance(value, IntEnum):
+        return int
     if isinstance(value, Num):
         return value.kind
     if isinstance(value, Unknown):
@@ -288,7 +344,9 @@ def joined(one: Kind, other: Kind) -> Kind:
 
 def identical(one: Value, other: Value) -> bool:
     if isinstance(one, Symbolic | str) or kind_of(one) is not None:
-        return type(one) is type(other) and one == other
+        return (
+            type(one) is type(other) and one == other and getattr(one, "era", 0) == getattr(other, "era", 0)
+        )
     return one is other
 
 
@@ -296,12 +354,22 @@ def merge(test: Term, yes: Value, no: Value) -> Value:
     """The value that is `yes` where the condition holds, and `no` elsewhere."""
     if test.is_Rational or identical(yes, no):
         return no if test == 0 else yes
-    if kind_of(yes) is not None and kind_of(no) is not None and Unknown not in (type(yes), type(no)):
+    if all(kind_of(one) is not None and not isinstance(one, Unknown | Enum) for one in (yes, no)):
         return number(Ite(test, term_of(yes), term_of(no)), joined(kind_of(yes), kind_of(no)))
     if type(yes) is tuple and type(no) is tuple and len(yes) == len(no):
         return tuple(merge(test, *pair) for pair in zip(yes, no, strict=True))
     if isinstance(yes, Holder) and isinstance(no, Holder) and replace(no, at=yes.at) == yes:
-        return replace(yes, at=tuple(Ite(test, *pair) for pair in zip(yes.at, no.at, strict=True)))
+        at = tuple(Ite(test, *pair) for pair in zip(yes.at, no.at, strict=True))
+        return replace(yes, at=at) if yes.era == no.era else Choice(test, yes, no)
+    if isinstance(yes, Record) and isinstance(no, Record) and (yes.kind, yes.names) == (no.kind, no.names):
+        return replace(yes, items=merge(test, yes.items, no.items))
+    if (
+        isinstance(yes, Unknown)
+        and isinstance(no, Unknown)
+        and yes.term.func == no.term.func
+        and yes.shares == no.shares
+    ):
+        return replace(yes, term=yes.term.func(*map(partial(Ite, test), yes.term.args, no.term.args)))
     if isinstance(no, Choice) and no.test == test:
         return merge(test, yes, no.no)
     return Choice(test, yes, no)
@@ -322,7 +390,9 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
     if isinstance(value, Choice):
         return merge(change(value.test), mapped(value.yes, change), mapped(value.no, change))
     if isinstance(value, Symbolic):
-        return type(value)(*(mapped(getattr(value, one.name), change) for one in fields(value)))
+        return type(value)(**{one.name: mapped(getattr(value, one.name), change) for one in fields(value)})
+    if type(value) is slice:
+        return slice(*mapped((value.start, value.stop, value.step), change))
     return value
 
 
@@ -343,3 +413,35 @@ def without_unbound(value: Value) -> Value:
         return value
     yes, no = without_unbound(value.yes), without_unbound(value.no)
     return no if yes is UNBOUND else yes if no is UNBOUND else merge(value.test, yes, no)
+
+
+def is_plain(value: Value) -> bool:
+    """Whether it is a Python value with no symbol in it."""
+    if type(value) is tuple:
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, int | float | str | Enum | type)
+
+
+def reached(*values: Value) -> Iterator[Value]:
+    """The values and all that they hold, with the cells of each object. Functions are not looked into."""
+    pending, seen = list(values), set[Cells]()
+    while pending:
+        one = pending.pop()
+        if isinstance(one, Cells):
+            if one in seen:
+                continue
+            seen.add(one)
+            pending += [
+                one.moved,
+                one.lost,
+                *(own.content for key, own in one.stores.items() if key != "factory"),
+            ]
+        elif isinstance(one, Unknown):
+            pending += one.shares
+        elif isinstance(one, View):
+            pending += [*one.sources, one.state]
+        elif isinstance(one, Symbolic) and not isinstance(one, Closure | Suspended):
+            pending += vars(one).values()
+        elif type(one) is tuple:
+            pending += one
+        yield one

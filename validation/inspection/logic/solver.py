@@ -24,6 +24,8 @@ from .terms import And, ArgMax, Binder, Equal, Ite, Less, Max, Not, Nth, Term, a
 # Z3's own count of its work, so that an answer does not depend on the machine.
 _EFFORT = 400_000
 _MOST_PLACES, _LONG = 14, 80
+# A longer product gets no lemmas about the products of some of its factors, which are too many.
+_MOST_FACTORS = 3
 # A question counts as one more for each so many characters.
 _CHARACTERS = 1000
 _NAMES = count()
@@ -177,6 +179,13 @@ def _product_lemmas(node: Term) -> Iterator[Term]:
         yield implies(at_most(0, base), at_most(0, node)) if exponent.is_positive else terms.TRUE
         if exponent.is_Rational:
             yield implies(at_most(1, base), at_most(1, node) if exponent > 0 else at_most(node, 1))
+        return
+    if len(node.args) > _MOST_FACTORS:
+        yield implies(And(*(at_most(0, one) for one in node.args)), at_most(0, node))
+        yield implies(And(*(Less(0, one) for one in node.args)), Less(0, node))
+        for factor in node.args:
+            others, sign = [one for one in node.args if one is not factor], at_most(0, factor)
+            yield implies(And(sign, *(at_most(1, one) for one in others)), at_most(factor, node))
         return
     for factor in node.args:
         rest = sympy.Mul(*(one for one in node.args if one is not factor))

@@ -1,0 +1,362 @@
+"""Calls of library functions that have no model.
+
+Such a function reaches the agent only through its arguments. Its result is an unknown, and what it may have
+written to becomes unknown too. That stops the reading only if an action depends on it.
+"""
+
+import inspect
+from contextlib import suppress
+from dataclasses import replace
+from types import FunctionType, ModuleType
+from typing import Any, Literal
+
+import numpy as np
+
+from . import operators, sequences, stand_ins
+from .machine import Machine
+from .numbers import on_host
+from .objects import Outside
+from .sequences import POSITION, as_seq
+from .syntax import is_inert, is_read, is_sink, package_of
+from .values import (
+    Array,
+    Closure,
+    Dict,
+    List,
+    Method,
+    Native,
+    NotFollowed,
+    Partial,
+    Raises,
+    Suspended,
+    Text,
+    Unknown,
+    Value,
+    View,
+    is_plain,
+    reached,
+)
+
+# What a function may do with its arguments: only read them, return parts of them, or write to them.
+Effect = Literal["reads", "shares", "writes"]
+
+# These can reach the agent in other ways, or end the program.
+_REFUSED = {
+    "sys",
+    "gc",
+    "inspect",
+    "ctypes",
+    "_ctypes",
+    "importlib",
+    "_frozen_importlib",
+    "runpy",
+    "signal",
+    "_signal",
+    "pdb",
+}
+_REFUSED_NAMES = {
+    "eval",
+    "exec",
+    "globals",
+    "locals",
+    "vars",
+    "delattr",
+    "memoryview",
+    "breakpoint",
+    "__import__",
+    "_exit",
+    "abort",
+    "kill",
+}
+# These write to no argument, but for one called `out`.
+_SHARING = {
+    "builtins",
+    "numpy",
+    "scipy",
+    "pandas",
+    "itertools",
+    "collections",
+    "copy",
+    "array",
+    "bisect",
+    "_bisect",
+    "fractions",
+    "decimal",
+}
+_WRITING = {
+    *(
+        "put",
+        "place",
+        "putmask",
+        "copyto",
+        "fill_diagonal",
+        "put_along_axis",
+        "nan_to_num",
+        "at",
+        "shuffle",
+        "next",
+    ),
+    *(
+        "insort",
+        "insort_left",
+        "insort_right",
+        "nditer",
+        "fill",
+        "resize",
+        "setfield",
+        "setflags",
+        "byteswap",
+    ),
+}
+# NumPy's functions and methods whose result is new, and Python's whose result holds no object.
+_COPYING = {
+    *(
+        "std",
+        "var",
+        "median",
+        "cumsum",
+        "sort",
+        "norm",
+        "unique",
+        "ptp",
+        "average",
+        "mean",
+        "sum",
+        "percentile",
+    ),
+    *(
+        "quantile",
+        "allclose",
+        "array_equal",
+        "convolve",
+        "histogram",
+        "bincount",
+        "round",
+        "tobytes",
+        "argsort",
+    ),
+    *(
+        "save",
+        "savez",
+        "savez_compressed",
+        "savetxt",
+        "array2string",
+        "errstate",
+        "seterr",
+        "set_printoptions",
+    ),
+    *(
+        "len",
+        "hash",
+        "id",
+        "int",
+        "float",
+        "bool",
+        "abs",
+        "isinstance",
+        "open",
+        "range",
+        "any",
+        "all",
+        "count",
+        "index",
+    ),
+}
+# Methods of arrays, lists, strings and data frames that change nothing.
+READING_METHODS = {
+    *(
+        "mean",
+        "sum",
+        "max",
+        "min",
+        "std",
+        "var",
+        "any",
+        "all",
+        "argmax",
+        "argmin",
+        "round",
+        "cumsum",
+        "tolist",
+        "item",
+    ),
+    *(
+        "astype",
+        "copy",
+        "flatten",
+        "ravel",
+        "reshape",
+        "get",
+        "items",
+        "keys",
+        "values",
+        "format",
+        "join",
+        "to_csv",
+    ),
+}
+# These give the same result whenever they are given the same values.
+_PURE = {"math", "statistics", "re", "string", "posixpath", "argparse"}
+_PURE_NAMES = {
+    "finfo",
+    "iinfo",
+    "dtype",
+    "issubclass",
+    "loads",
+    "safe_load",
+    "literal_eval",
+    "bin",
+    "hex",
+    "chr",
+    "ord",
+    "ppf",
+    "isf",
+    "cdf",
+    "object",
+}
+
+
+def _as_python(m: Machine, value: Value) -> Any:
+    """Raises NotFollowed unless the value is known."""
+    if isinstance(value, List):
+        return [_as_python(m, item) for item in sequences.items_of(m, value)]
+    if (is_plain(value) and not (isinstance(value, type) and is_read(value))) or isinstance(value, np.dtype):
+        return value
+    raise NotFollowed("its arguments are not known")
+
+
+def _is_pure(m: Machine, function: Any, package: str, name: str) -> bool:
+    if package == "argparse":
+        # A parser is changed by its methods, so each call must be one that is certainly made, and only once.
+        return m.lasting is None and not m.guard and not m.loops
+    owner = getattr(function, "__self__", None)
+    return package in _PURE or name in _PURE_NAMES or isinstance(function, np.ufunc) or isinstance(owner, str)
+
+
+def _effect(
+    function: Any, package: str, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]
+) -> Effect:
+    named = dict(keywords)
+    with suppress(TypeError, ValueError):
+        named = inspect.signature(function).bind(*arguments, **keywords).arguments | keywords
+    if name in _WRITING or any(
+        named.get(key) not in (None, False) for key in ("out", "overwrite_input", "inplace")
+    ):
+        return "writes"
+    if any(key.startswith("overwrite") for key in named) and package == "scipy":
+        return "writes"
+    if isinstance(function, np.ufunc):
+        return "reads" if len(arguments) == function.nin else "writes"
+    if package not in _SHARING:
+        return "writes"
+    return "reads" if name in _COPYING and (package, name) != ("builtins", "sum") else "shares"
+
+
+def unfollowed(
+    m: Machine, name: str, given: tuple[Value, ...], effect: Effect, reason: str | None = None
+) -> Unknown:
+    """The result of a function that has that effect on what it is `given`."""
+    unknown = m.unknown_of(reason or f"{name} is not followed", *given)
+    for one in [one for one in reached(*given) if isinstance(one, View) and one.state]:
+        m.write(one.state, POSITION, None)
+    if not is_inert(*given):
+        raise m.stop_at(unknown)
+    if effect == "writes":
+        m.escape(given, unknown)
+    return unknown if effect == "reads" else m.sharing(unknown, *given)
+
+
+def _method(
+    m: Machine, method: Method, arguments: tuple[Value, ...], keywords: dict[str, Value], reason: str
+) -> Value:
+    owner, name, given = method.owner, method.name, (*arguments, *keywords.values())
+    if isinstance(owner, Text):
+        return operators.written(m, *given)
+    if isinstance(owner, List | Dict) and name not in (
+        "copy",
+        "get",
+        "keys",
+        "values",
+        "items",
+        "count",
+        "index",
+        "most_common",
+    ):
+        if any(callable(one) or isinstance(one, Closure | Partial | Suspended) for one in given):
+            raise NotFollowed(reason)
+        return operators.change_unfollowed(m, owner, reason, *given)
+    if isinstance(owner, Array) and name in (*_WRITING, "sort", "partition"):
+        return operators.change_unfollowed(m, owner, reason)
+    writes = "out" in keywords or (
+        isinstance(owner, Array | Unknown) and any(isinstance(one, Array | Unknown) for one in given)
+    )
+    return unfollowed(
+        m, name, (owner, *given), "writes" if writes else "reads" if name in _COPYING else "shares", reason
+    )
+
+
+def _to_sink(m: Machine, name: str, given: tuple[Value, ...]) -> Unknown:
+    """A sink may write an object out, but must be given no function to call."""
+    if any(isinstance(one, Closure | Partial | Suspended | FunctionType | Native) for one in given):
+        raise NotFollowed(f"{name} is given a function, and is not followed")
+    operators.written(m, *given)
+    return replace(m.unknown(f"the result of {name} is not followed"), sink=True)
+
+
+def call(
+    outside: Outside,
+    function: Any,
+    arguments: tuple[Value, ...],
+    keywords: dict[str, Value],
+    reason: str | None = None,
+) -> Value:
+    """`reason` says why the function's model did not serve, if it has one."""
+    m = outside.m
+    arguments = tuple(as_seq(m, one) if isinstance(one, Suspended) else one for one in arguments)
+    given = (*arguments, *keywords.values())
+    if isinstance(function, Unknown):
+        if function.sink:
+            return replace(m.derived(function), sink=bool(_to_sink(m, "this method", given)))
+        return m.sharing(operators.change_unfollowed(m, function, "", *given), *given)
+    if isinstance(function, Method):
+        return _method(
+            m, function, arguments, keywords, reason or f"{function.name} of this value is not followed"
+        )
+    if isinstance(function, Native):
+        raise NotFollowed(reason or "this call is not followed")
+    name, owner = getattr(function, "__name__", "this function"), getattr(function, "__self__", None)
+    home = (
+        function
+        if owner is None or isinstance(owner, ModuleType)
+        else owner
+        if isinstance(owner, type)
+        else type(owner)
+    )
+    package = package_of(home)
+    if name in ("exit", "quit") or type(function).__name__ == "Quitter":
+        raise Raises("the program may end here")
+    if package in _REFUSED or (name in _REFUSED_NAMES and package in ("builtins", "posix")):
+        raise NotFollowed(reason or f"the call of {name} is not followed")
+    if package == "tqdm" and name in ("tqdm", "tqdm_notebook", "tqdm_asyncio", "trange", "tnrange"):
+        items = (
+            m.call(range, *arguments)
+            if name.endswith("range")
+            else next(iter(arguments), keywords.get("iterable"))
+        )
+        return m.call(stand_ins.Progress, items)
+    if name in stand_ins.OF_SCIPY and (package == "scipy" or isinstance(function, np.ufunc)):
+        return m.call(stand_ins.OF_SCIPY[name], *arguments, **keywords)
+    if _is_pure(m, function, package, name):
+        with suppress(NotFollowed):
+            known = (
+                [_as_python(m, one) for one in arguments],
+                {key: _as_python(m, one) for key, one in keywords.items()},
+            )
+            return m.or_else(lambda: outside.anew(on_host(function, *known[0], **known[1])), m.unknown)
+        if package == "argparse":
+            raise NotFollowed("this use of a parser is not followed")
+    if function in (print, str, repr, format) or isinstance(owner, str) or is_sink(home):
+        written = _to_sink(m, name, given)
+        return None if function is print else written
+    unknown = unfollowed(m, name, given, _effect(function, package, name, arguments, keywords), reason)
+    return replace(unknown, sink=function is open)
