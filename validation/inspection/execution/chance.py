@@ -46,7 +46,9 @@ def _choice(m: Machine, a: Value, size: Value = None, replace: bool = True, p: V
     m.require(Less(0, seq.length), "there may be nothing to draw from")
     if p is not None:
         weights = as_seq(m, p)
-        seq = sequences.filtered(seq, Less(0, term_of(nth(weights, seq.variable))))
+        # No weight is negative, and a factor that all share is not 0.
+        weight = term_of(nth(weights, seq.variable)).as_independent(seq.variable, as_Add=False)[1]
+        seq = sequences.filtered(seq, terms.nonzero(weight))
     return (
         nth(seq, m.draw(Pick, seq.length))
         if size is None

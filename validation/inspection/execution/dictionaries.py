@@ -10,7 +10,7 @@ from enum import Enum
 from itertools import pairwise
 from typing import Any
 
-from ..logic import names
+from ..logic import names, terms
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Not, Pick, Term, fresh, nonzero, solve_for, within
 from . import renewal, sequences
 from .machine import Machine
@@ -38,6 +38,7 @@ from .values import (
     substituted,
     term_of,
     terms_in,
+    without_unbound,
 )
 
 
@@ -173,7 +174,7 @@ def put(m: Machine, table: Dict, key: Value, value: Value) -> None:
     lasting = m.lasting is not None and m.place(table)[0].serial < m.lasting
     is_new = isinstance(value, Holder) and value.cells.serial >= (m.lasting or 0) and not value.cells.moved
     if lasting and present != TRUE and index and is_new and m.place(table)[0].lost is None:
-        _adopt(m, table, m.place(table)[0].store(("value", form), len(index)), index, value, present == FALSE)
+        _adopt(m, table, m.place(table)[0].store(("value", form), len(index)), index, value, present)
     else:
         renewal.store(m, table, ("value", form), value, *index)
     _note_key(m, table, key)
@@ -282,7 +283,7 @@ def put_default(m: Machine, table: Dict, key: Value, default: Value = None) -> V
 
 
 def _adopt(
-    m: Machine, table: Dict, store: Store, index: tuple[Term, ...], value: Holder, is_missing: bool
+    m: Machine, table: Dict, store: Store, index: tuple[Term, ...], value: Holder, present: Term
 ) -> None:
     """Puts a new object under a key that may be new.
 
@@ -296,6 +297,7 @@ def _adopt(
     renaming = _in_terms_of(place, store.formals)
 
     def start_alike() -> None:
+        m.require(Not(present), "replacing an object in a dictionary is not followed", fatal=True)
         store.content = _family(m, value, family, store, renaming, place)
 
     def overwrite(reason: str = "") -> None:
@@ -303,6 +305,10 @@ def _adopt(
             store.content = renewal.blank(m, value, store)
         renewal.store(m, table, store.key, value, *index)
 
+    # The code may have asked another dictionary, which is given the same keys.
+    is_missing = present == FALSE or any(
+        one.args[-len(index) :] == index and "_has#" in str(one.func) for one in terms.reads(*m.guard)
+    )
     if is_missing and not (family and family.cells.slot is None):
         m.or_else(start_alike, overwrite)
     else:
@@ -324,20 +330,25 @@ def _family(
 ) -> Holder:
     """The object for every key. A `family` that an earlier statement made must start alike."""
     own = value.cells
+    # A row of objects is a family already, whose formals come after those of the key.
+    inner = own.formals[len(m.loops) :]
+    formals = (*slot.formals, *(fresh() for _ in inner))
     cells = (
         family.cells
         if family
-        else Cells(slot.formals, slot.cells.serial, (), own.line, own.name or slot.cells.name)
+        else Cells(formals, slot.cells.serial, (), own.line, own.name or slot.cells.name, axes=own.axes)
     )
     cells.slot = slot.cells, slot.key[1]
-    general = substituted(replace(value, cells=cells, at=()), renaming)
+    if len(cells.formals) != len(formals):
+        raise NotFollowed("the objects that are put under new keys do not all start alike")
+    general = substituted(
+        replace(value, cells=cells, at=(*slot.formals, *value.at[len(m.loops) :])), renaming
+    )
     for key, store in own.stores.items():
         target = cells.store(key, len(store.formals) - len(own.formals))
         first = target.first
-        indices = dict(
-            zip(store.formals[len(own.formals) :], target.formals[len(slot.formals) :], strict=True)
-        )
-        content = substituted(store.content, indices | renaming)
+        indices = dict(zip(store.formals[len(m.loops) :], target.formals[len(slot.formals) :], strict=True))
+        content = without_unbound(substituted(store.content, indices | renaming))
         if isinstance(content, Holder) and content.cells.serial >= (m.lasting or 0):
             content = _family(m, store.content, None if first is UNBOUND else first, slot, renaming, place)
         if not all(
@@ -354,7 +365,7 @@ def _family(
         ):
             raise NotFollowed("the objects that are put under new keys do not all start alike")
     if own.guard == m.guard:
-        own.moved = Holder(cells, place, era=len(cells.renewals))
+        own.moved = Holder(cells, (*place, *inner), era=len(cells.renewals))
     else:
         own.rebound = True
-    return family or replace(general, at=slot.formals)
+    return family or general

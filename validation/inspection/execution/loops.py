@@ -19,6 +19,7 @@ from ..logic.terms import (
     And,
     Equal,
     Greatest,
+    Ite,
     Less,
     Not,
     Term,
@@ -136,7 +137,13 @@ def _settled(m: Machine, j: Term, size: Term, body: Callable[[Term], Any]) -> tu
     if not counters and size == terms.INFINITY:
         return size, seen
     m.undo(mark)
-    seen = one_round(m, once, carried, lambda leaf: counters.get(leaf.name, unknown_content(leaf)))
+    guard = And(*m.guard)
+    held = {
+        leaf.name: Ite(guard, counters[leaf.name], start)
+        for leaf, start in seen.start.items()
+        if leaf.name in counters
+    }
+    seen = one_round(m, once, carried, lambda leaf: held.get(leaf.name, unknown_content(leaf)))
     going = m.known.given(within(j, size), Not(seen.result[0]))
     after = {leaf.name: term for leaf, term in seen.after.items()}
     for name, term in counters.items():
@@ -171,7 +178,18 @@ def repeat(
     for leaf in seen.after:
         m.unknowns[leaf.name] = m.unknowns[unknown.term.func]
     for one in seen.carried:
-        m.set(one.store, one.build(m, summary.at_end, final=True))
+        # The summary holds only where the loop is reached.
+        guard = And(*(part for part in m.guard if part not in one.store.cells.guard))
+        m.set(
+            one.store,
+            one.build(
+                m,
+                lambda leaf, guard=guard: Ite(
+                    TRUE if deferred else guard, summary.at_end(leaf), seen.start.get(leaf, terms.UNSET)
+                ),
+                final=True,
+            ),
+        )
         for cells in one.containers(one.start):
             cells.rebound = True
     for cells in m.made[seen.mark.serial :] if seen.after else ():

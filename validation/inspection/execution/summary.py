@@ -197,7 +197,8 @@ class Summary:
         """The largest of `first` and all scores. `first` is often the score before those of the loop."""
         if first == score.xreplace({self.j: FALSE}) and self.m.known.prove(Less(0, self.size)):
             return Max.over(self.j, self.size, score)
-        if first == score.xreplace({self.j: sympy.S.NegativeOne}):
+        earlier = score.xreplace({self.j: sympy.S.NegativeOne})
+        if first == earlier or (first.func == earlier.func and self.m.known.prove(Equal(first, earlier))):
             return Max.over(self.j, self.size + 1, score.xreplace({self.j: self.j - 1}))
         return Ite(
             self.m.known.decide(Less(0, self.size)),

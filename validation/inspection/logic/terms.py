@@ -259,6 +259,8 @@ class Max(Binder):
 
     @classmethod
     def eval(cls, variable: Term, size: Term, body: Term) -> Term:
+        if size == 1:
+            return body.xreplace({variable: FALSE})
         return None if variable in body.free_symbols else body
 
 
