@@ -18,12 +18,22 @@ from typing import Any
 import numpy as np
 
 from ..logic.terms import Ite, Not, Term, exact
-from . import chance, container_models, foreign, numpy_models, objects, python_models, sequences, stand_ins  # noqa: F401
+from . import (  # noqa: F401
+    chance,
+    container_models,
+    foreign,
+    numpy_models,
+    objects,
+    operators,
+    python_models,
+    sequences,
+    stand_ins,
+)
 from .library import FUNCTIONS, METHODS
 from .machine import Machine
 from .objects import PLAIN_CLASSES, Outside, Super
 from .operators import has_special
-from .syntax import BASES, classes_of, is_generated, is_read, is_written, package_of
+from .syntax import BASES, classes_of, is_generated, is_read, is_stub, is_written, package_of
 from .values import (
     UNBOUND,
     Array,
@@ -95,6 +105,8 @@ class Calls:
             return self._own[function](m, *arguments, **keywords)
         elif not (model := _model(function)) and (own := self._of_source(function, arguments, keywords)):
             return own()
+        if package_of(function) == "numpy" or (isinstance(function, Native) and function in chance.DRAWS):
+            arguments = tuple(operators.as_array(m, one) for one in arguments)
         # An unknown may be an array, so nothing that a model says of numbers can be assumed of it.
         keeps = isinstance(function, Native) or (
             isinstance(function, Method) and isinstance(function.owner, List | Dict)
@@ -134,6 +146,11 @@ class Calls:
         self, function: Any, arguments: tuple[Value, ...], keywords: dict[str, Value]
     ) -> Callable[[], Value] | None:
         """The call, if it runs the user's code."""
+        if is_stub(function):
+            decorates = (
+                len(arguments) == 1 and not keywords and isinstance(arguments[0], Closure | FunctionType)
+            )
+            return lambda: arguments[0] if decorates else function
         if isinstance(function, functools._lru_cache_wrapper):
             return partial(python_models.cached, self.m, function.__wrapped__, *arguments, **keywords)
         if package_of(type(function)) == "numba" and hasattr(function, "py_func"):
@@ -216,11 +233,11 @@ class Calls:
         if isinstance(value, Symbolic | Native):
             raise NotFollowed(f"the attribute {name} of a value that is {described(value)} is not followed")
         if isinstance(value, ModuleType) and is_read(value):
-            return self.m.read(self.outside.space(vars(value), name, vars(value).get(name, UNBOUND)), name)
+            return self.m.read(self.outside.space(vars(value), name, getattr(value, name, UNBOUND)), name)
         if (
             isinstance(value, type)
             and is_read(value)
-            and not issubclass(value, Enum)
+            and not (issubclass(value, Enum) or is_stub(value))
             and name not in ("__name__", "__qualname__", "_make")
         ):
             return objects.class_attribute(self.outside, classes_of(value), name, value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import sympy
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..logic import terms
 from ..logic.terms import Less, Noise, Not, Pick, Share, Shuffled
@@ -152,6 +152,7 @@ _PYTHON = _SHARED | {
 }
 NUMPY_GENERATOR = Namespace(np.random.Generator, {name: Native(model) for name, model in _NUMPY.items()})
 _PYTHON_GENERATOR = Namespace(random.Random, {name: Native(model) for name, model in _PYTHON.items()})
+DRAWS = set(NUMPY_GENERATOR.attributes.values())
 _MAKERS = {
     np.random.default_rng: NUMPY_GENERATOR,
     np.random.RandomState: NUMPY_GENERATOR,
@@ -190,3 +191,9 @@ def discrete(m: Machine, n: Value, seed: Value = None) -> Namespace:
     return Namespace(
         Discrete, {"n": n, "start": 0, "shape": ()} | {name: Native(one) for name, one in methods.items()}
     )
+
+
+@models(MultiDiscrete)
+def _multi_discrete(m: Machine, nvec: Value) -> Namespace:
+    sizes = arrays.copy_of(m, nvec, int)
+    return Namespace(MultiDiscrete, {"nvec": sizes, "shape": tuple(map(number, sizes.shape))})

@@ -10,21 +10,24 @@ from contextlib import suppress
 from functools import partial
 
 from ....sim.compiler.translation.syntax import jumps_out
-from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Not, Term, at_most, either, implies, nonzero
+from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Less, Not, Term, at_most, either, implies, nonzero
+from ..logic.transition import Operation
 from . import operators, sequences, stand_ins
 from .expressions import Expressions
 from .iteration import RETURNED, Iteration
 from .machine import Machine, Mark
 from .operators import truth
 from .sequences import as_seq, new_list, nth
+from .syntax import is_stub
 from .values import RAISED, UNBOUND, List, NotFollowed, Obj, Raises, Scope, Seq, Unknown, Value, number
 
-_LOOKUPS = {
-    KeyError: [KeyError],
-    IndexError: [IndexError],
-    LookupError: [KeyError, IndexError],
-    AttributeError: [AttributeError],
-}
+# The exceptions of which the machine is told the exact conditions.
+_LOOKUPS = (KeyError, IndexError, AttributeError, ImportError)
+# These operations raise nothing on the numbers that they are given.
+_TOTAL = ("add", "sub", "mul", "square")
+
+
+_OF_LOOKUPS = {"this index may be out of range", "this key may be missing", "this key is missing"}
 
 
 class Compound:
@@ -122,7 +125,7 @@ class Compound:
             generator = m.read(manager, "generator")
             self.iteration.consume(node, generator, body)
             may_catch = any(isinstance(one, ast.ExceptHandler) for one in ast.walk(generator.node))
-        elif isinstance(manager, Unknown) and manager.inert:
+        elif (isinstance(manager, Unknown) and manager.inert) or is_stub(manager):
             body(manager)
             may_catch = "suppress" in ast.unparse(item.context_expr)
         else:
@@ -169,10 +172,8 @@ class Compound:
         """The condition on which no lookup fails, if nothing else is caught and nothing is changed before the
         last.
         """
-        if not all(kind in _LOOKUPS or kind in (ImportError, ModuleNotFoundError) for kind in kinds):
-            return None
         m, mark, unknowns = self.m, self.m.mark(), len(self.m.unknowns)
-        errors = [error for kind in kinds for error in _LOOKUPS.get(kind, [ImportError])]
+        errors = [error for error in _LOOKUPS if any(issubclass(error, kind) for kind in kinds)]
         outer, found, before = m.on_lookup, list[tuple[Term, bool]](), m.loops
 
         def note(error: type, holds: Term) -> None:
@@ -185,16 +186,33 @@ class Compound:
                 self.block(node.body, scope)
         finally:
             m.on_lookup, drew = outer, m.draws > mark.draws
-            raises = any(one.failure == RAISED for one in m.obligations[mark.obligations :])
+            open_ = {one.failure for one in m.obligations[mark.obligations :]}
+            risky = not all(self._is_defined(one) for one in m.operations[mark.operations :])
             m.undo(mark)
+        if not all(issubclass(kind, (*_LOOKUPS, LookupError)) for kind in kinds) and (
+            risky or open_ - _OF_LOOKUPS
+        ):
+            return None
         if (
             (len(m.unknowns) > unknowns and errors != [ImportError])
             or (drew and found)
-            or raises
+            or RAISED in open_
             or not all(clean for _, clean in found)
         ):
             return None
         return And(*(condition for condition, _ in found))
+
+    def _is_defined(self, operation: Operation) -> bool:
+        domains = {
+            "truediv": nonzero,
+            "floordiv": nonzero,
+            "mod": nonzero,
+            "sqrt": partial(at_most, 0),
+            "log": partial(Less, 0),
+        }
+        if operation.name not in domains:
+            return operation.name in _TOTAL
+        return self.m.known.given(operation.guard).prove(domains[operation.name](operation.operands[-1]))
 
     def _anyhow(
         self, node: ast.Try, plain: Callable[[], Term], handlers: list[ast.ExceptHandler], scope: Scope

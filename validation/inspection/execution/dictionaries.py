@@ -292,6 +292,7 @@ def _adopt(
     place = (*m.place(table)[1], *index)
     family = store.content if isinstance(store.content, Holder) else None
     if store.content is not UNBOUND and (family is None or family.at != store.formals):
+        m.wishes.add(("rows", store.cells.line))
         m.write(table, store.key, value, *index)
         return
     renaming = _in_terms_of(place, store.formals)
@@ -313,6 +314,14 @@ def _adopt(
         m.or_else(start_alike, overwrite)
     else:
         overwrite()
+
+
+def gather_rows(m: Machine) -> None:
+    """Makes one family of the objects that the set-up put in a dictionary to which the steps add more."""
+    for cells in [one for one in m.made if ("rows", one.line) in m.granted]:
+        for key, store in cells.stores.items():
+            if isinstance(key, tuple) and key[0] == "value" and len(store.formals) > len(cells.formals):
+                store.content = renewal.gathered(m, store)
 
 
 def _in_terms_of(place: tuple[Term, ...], formals: tuple[Term, ...]) -> dict[Term, Term]:

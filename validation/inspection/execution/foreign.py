@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import operators, sequences, stand_ins
+from . import frames, operators, sequences, stand_ins
 from .machine import Machine
 from .numbers import on_host
 from .objects import Outside
@@ -346,6 +346,11 @@ def call(
         return m.call(stand_ins.Progress, items)
     if name in stand_ins.OF_SCIPY and (package == "scipy" or isinstance(function, np.ufunc)):
         return m.call(stand_ins.OF_SCIPY[name], *arguments, **keywords)
+    if package == "pandas" and (table := frames.stand_in(m, name, arguments, keywords)):
+        return m.or_else(
+            lambda: m.call(table, *arguments, **keywords),
+            lambda why: unfollowed(m, name, given, "shares", why),
+        )
     if _is_pure(m, function, package, name):
         with suppress(NotFollowed):
             known = (

@@ -57,7 +57,7 @@ def one_round(
 ) -> Round:
     """Runs the body until all that it writes is carried. Its writes are undone; what it assumed is kept."""
     for _ in range(_MOST_PASSES):
-        mark, stop, result = m.mark(), None, None
+        mark, losses, stop, result = m.mark(), len(m.losses), None, None
         replaced = [cells for one in carried.values() for cells in one.containers(one.start)]
         live = [one for one in carried.values() if one.store.cells not in replaced]
         for one in live:
@@ -80,6 +80,7 @@ def one_round(
                     )
                 )
         grew = [one.widen(m, mark, one.store.content) for one in live]
+        grew += [cells.serial < mark.serial for cells in m.losses[losses:]]
         if not (any(grew) or shared_containers([(one, one.store.content) for one in live])):
             if stop:
                 raise stop

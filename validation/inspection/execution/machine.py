@@ -68,6 +68,7 @@ class Machine:
         # begun again, with its `wishes` granted.
         self.granted, self.wishes = granted, set[Hashable]()
         self.renewals: list[Renewal] = []
+        self.losses: list[Cells] = []
         self.facts = Facts()
         self.guard: tuple[Term, ...] = ()
         self.loops: tuple[Term, ...] = ()
@@ -298,9 +299,16 @@ class Machine:
         if cells.rebound or any(store.frozen for store in cells.stores.values()):
             raise self.stop_at(unknown)
         if cells.lost is None:
+            self.losses.append(cells)
             cells.lost = self.sharing(
                 unknown, *(own.content for key, own in cells.stores.items() if key != "factory")
             )
+
+    def regain(self, losses: int) -> None:
+        """Takes back all but that many losses, so that the code that caused them can be run again."""
+        for cells in self.losses[losses:]:
+            cells.lost = None
+        del self.losses[losses:]
 
     def escape(self, value: Value, unknown: Unknown) -> None:
         """Gives up on all that can be changed through a value given to code that is not followed."""

@@ -19,7 +19,7 @@ from ..logic.terms import Not
 from . import arrays, dictionaries, operators, renewal, sequences
 from .machine import Machine
 from .numbers import converted, kind_named, on_host
-from .syntax import BASES, classes_of, is_read, is_sink, module_of, package_of, special_of
+from .syntax import BASES, classes_of, is_read, is_sink, is_stub, module_of, package_of, special_of
 from .values import (
     UNBOUND,
     Array,
@@ -200,8 +200,10 @@ def require_plain_class(kind: type) -> None:
         for hook in _HOOKS:
             if hook in vars(base) and is_read(base):
                 raise NotFollowed(f"a class with its own {hook} is not followed")
-    if is_read(type(kind)) and any(
-        special_of(type(kind), name) for name in ("__call__", "__getattr__", "__getattribute__")
+    if (
+        not is_stub(kind, inherited=True)
+        and is_read(type(kind))
+        and any(special_of(type(kind), name) for name in ("__call__", "__getattr__", "__getattribute__"))
     ):
         raise NotFollowed("a class with a metaclass of its own is not followed")
 

@@ -3,7 +3,7 @@
 import operator
 from dataclasses import replace
 from enum import Enum
-from functools import reduce
+from functools import partial, reduce
 from types import FunctionType
 from typing import Any
 
@@ -56,6 +56,11 @@ def special(m: Machine, value: Value, name: str, *arguments: Value) -> Value:
     if not has_special(value, name):
         raise NotFollowed(f"{name} of a value that is {described(value)} is not followed")
     return m.call(special_of(value.kind, name), value, *arguments)
+
+
+def as_array(m: Machine, value: Value) -> Value:
+    """What NumPy takes an object for."""
+    return special(m, value, "__array__") if has_special(value, "__array__") else value
 
 
 def length(m: Machine, value: Value) -> Term:
@@ -240,7 +245,9 @@ def _binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     if operation is operator.matmul:
         return arrays.product(m, left, right)
     if isinstance(left, Array) or isinstance(right, Array):
-        return arrays.elementwise(m, lambda *pair: numbers.binary(m, operation, *pair), left, right)
+        return arrays.elementwise(
+            m, partial(numbers.binary, m, operation), as_array(m, left), as_array(m, right)
+        )
     if kind_of(left) and kind_of(right):
         return numbers.binary(m, operation, left, right)
     if is_plain(left) and is_plain(right):
@@ -292,8 +299,16 @@ def _parts(key: Value) -> tuple[Value, ...]:
     return key if type(key) is tuple else key.items if isinstance(key, Record) else (key,)
 
 
+def _spread(key: Value) -> Value:
+    """A tuple with a choice in it, as a choice of tuples."""
+    for place, part in enumerate(key if type(key) is tuple else ()):
+        if isinstance(part, Choice):
+            return Choice(part.test, *((*key[:place], one, *key[place + 1 :]) for one in (part.yes, part.no)))
+    return key
+
+
 def get_item(m: Machine, container: Value, key: Value) -> Value:
-    if isinstance(container, Choice) or isinstance(key, Choice):
+    if isinstance(container, Choice) or isinstance(key := _spread(key), Choice):
         return m.each(container, lambda one: m.each(key, lambda other: get_item(m, one, other)))
     if has_special(container, "__getitem__"):
         return special(m, container, "__getitem__", key)
@@ -337,7 +352,7 @@ def _item(m: Machine, container: Value, key: Value) -> Value:
 
 
 def set_item(m: Machine, container: Value, key: Value, value: Value) -> None:
-    if isinstance(container, Choice) or isinstance(key, Choice):
+    if isinstance(container, Choice) or isinstance(key := _spread(key), Choice):
         m.each(container, lambda one: m.each(key, lambda other: set_item(m, one, other, value)))
     elif has_special(container, "__setitem__"):
         special(m, container, "__setitem__", key, value)

@@ -14,7 +14,7 @@ from ..logic.facts import Facts
 from ..logic.names import H, K, T, h, k, n
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
 from ..logic.transition import Line, Transition, Unreadable, Variable
-from . import arrays, loops, progress
+from . import arrays, dictionaries, loops, progress
 from .carrying import Carried, Leaf, Shape
 from .deferral import LAST_STAGE, LAST_STEP, Deferred, deferred
 from .environment import Environment
@@ -147,7 +147,7 @@ class Play:
     def _look(self, showing: Callable[[], Value]) -> Value:
         """What the agent shows, or None. Only an audit asks for it, so it must not change what is learnt."""
         m, mark, line = self.m, self.m.mark(), self.m.line
-        whole, wishes = [cells for cells in m.made if cells.lost is None], set(m.wishes)
+        losses, wishes = len(m.losses), set(m.wishes)
         unread = [store for cells in m.made for store in cells.stores.values() if not store.was_read]
         try:
             shown = showing()
@@ -163,8 +163,7 @@ class Play:
             m.line = where
             m.require(FALSE, "showing its table or its policy may change what it learns", about=cells)
         m.line, m.wishes = line, wishes
-        for cells in whole:
-            cells.lost = None
+        m.regain(losses)
         return shown
 
     # The loops of episodes and steps.
@@ -282,7 +281,8 @@ class Play:
         if m.guard:
             guard, m.guard = m.guard, ()
             m.require(And(*guard), "the run may not take place", fatal=True)
-        m.lasting, m.facts, first = len(m.made), self.clock.facts, m.mark()
+        dictionaries.gather_rows(m)
+        m.lasting, m.facts, first, losses = len(m.made), self.clock.facts, m.mark(), len(m.losses)
 
         self._start_lines = {store: store.line for cells in m.made for store in cells.stores.values()}
 
@@ -301,6 +301,8 @@ class Play:
                     self.transition = self._transition(seen)
                     raise _Finished
                 self._showing = True
+            else:
+                m.regain(losses)
             m.undo(first)
         raise NotFollowed("what a step changes could not be settled")
 

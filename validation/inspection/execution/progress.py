@@ -79,6 +79,12 @@ def is_of_episode(term: Term, *allowed: Term) -> bool:
     )
 
 
+def _constant(leaf: Leaf, start: Term, after: Term) -> Term | None:
+    """The one number that a table holds wherever it holds any, such as the length of each of its rows."""
+    values = {one for one in (*terms.branches(after), start) if one != terms.UNSET and one.func != leaf.name}
+    return values.pop() if len(values) == 1 and names.is_fixed(*values) else None
+
+
 @dataclass(frozen=True)
 class Clock:
     """A step is at `stage`, which is h, or 0 when discounted. `ends` says whether its episode then ends."""
@@ -103,6 +109,8 @@ class Clock:
     def formula(self, leaf: Leaf, start: Term, after: Term) -> Term | None:
         """What the leaf holds when a step begins. At an episode's first step that may be left unknown."""
         old = leaf.name(*leaf.index)
+        if (constant := _constant(leaf, start, after)) is not None:
+            return constant
         if leaf.index:
             return self._buffer(leaf, after, old)
         if any(read != old for read in terms.reads(after) if read.args) or after.has(reward(self.stage)):
@@ -114,7 +122,7 @@ class Clock:
             first = formula.xreplace({h: FALSE, k: FALSE, n: FALSE})
             if (
                 is_of_episode(formula, h, k, n)
-                and self.facts.same(first, start)
+                and (start == terms.UNSET or self.facts.same(first, start))
                 and self._keeps(leaf, after, formula, True)
             ):
                 return formula
@@ -135,12 +143,12 @@ class Clock:
 
     def _throughout(self, start: Term, later: Term, old: Term, after: Term) -> Iterator[Term]:
         gain = later - old
-        if start == terms.UNSET:
-            return
         if not later.has(old):
             yield from [self._earlier(later)] * (of_episode(later) <= {state(self.stage + 1)})
-            if self.stage == h and start.is_Integer and later.is_Integer:
-                yield Ite(Equal(h, 0), start, later)
+            if start.is_Integer and later.is_Integer:
+                yield from (Ite(Equal(clock, 0), start, later) for clock in (self.stage, n))
+        elif start == terms.UNSET:
+            return
         elif gain == 0:
             yield start
             for amount in {one - old for one in terms.branches(after) if (one - old).is_Integer} - {0} or (

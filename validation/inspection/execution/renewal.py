@@ -7,7 +7,7 @@ contents, and any reference to the old row that is still about is led to a copy 
 from collections.abc import Hashable
 from dataclasses import replace
 
-from ..logic.terms import And, Equal, Term, fresh
+from ..logic.terms import And, Equal, Ite, Term, exact, fresh
 from . import arrays
 from .machine import Machine
 from .syntax import is_written
@@ -35,6 +35,7 @@ from .values import (
     described,
     identical,
     merge,
+    options,
     reached,
     substituted,
     without_unbound,
@@ -110,6 +111,52 @@ def blank(m: Machine, like: Holder, slot: Store) -> Holder:
             own.content if key == "factory" else False if key[0] == "has" else UNBOUND,
         )
     return replace(like, cells=cells, at=slot.formals, era=0)
+
+
+def gathered(m: Machine, slot: Store) -> Value:
+    """One family in place of the separate objects that the store holds, if they are alike."""
+    held = without_unbound(slot.content)
+    rows = options(held)
+    alike = all(
+        isinstance(one, Holder) and _fits(rows[0], one) and len(one.at) <= len(slot.formals) for one in rows
+    )
+    if (
+        not alike
+        or len({one.cells for one in rows}) < len(rows)
+        or not all(_is_once(m, slot, one) for one in rows)
+    ):
+        return slot.content
+    family = blank(m, rows[0], slot)
+
+    def content(one: Value, key: Hashable, index: tuple[Term, ...]) -> Value:
+        if isinstance(one, Choice):
+            return without_unbound(merge(one.test, content(one.yes, key, index), content(one.no, key, index)))
+        return m.read(one, key, *index) if key in one.cells.stores else UNBOUND
+
+    for key, own in family.cells.stores.items():
+        own.content = content(held, key, own.formals[len(slot.formals) :])
+    for one in rows:
+        one.cells.rebound = True
+    return family
+
+
+def _is_once(m: Machine, slot: Store, row: Holder) -> bool:
+    """Whether no two places of the store hold that object."""
+
+    def where(value: Value) -> Term:
+        return (
+            Ite(value.test, where(value.yes), where(value.no))
+            if isinstance(value, Choice)
+            else exact(value is row or value == row)
+        )
+
+    other = {formal: fresh() for formal in slot.formals}
+    both = And(
+        where(slot.content),
+        where(slot.content).xreplace(other),
+        *(Equal(one, one.xreplace(other)) for one in row.at),
+    )
+    return m.known.given(both).prove(And(*map(Equal, other, other.values())))
 
 
 def _fits(old: Value, new: Value) -> bool:

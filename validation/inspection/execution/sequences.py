@@ -376,9 +376,22 @@ def total(seq: Seq) -> Value:
     )
 
 
+def _without_none(m: Machine, seq: Seq) -> Seq:
+    """For items that are compared, which None cannot be."""
+
+    def checked(item: Value) -> Value:
+        if item is None:
+            raise Raises("this compares None")
+        return item
+
+    with m.looping(seq.variable, seq.length):
+        return replace(seq, item=m.each(seq.item, checked))
+
+
 def best_value(m: Machine, seq: Seq, sign: int) -> Value:
     """The largest item if `sign` is 1, and the least if it is -1."""
     m.require(Less(0, seq.length), "this sequence may be empty")
+    seq = _without_none(m, seq)
     if seq.length.is_Integer and seq.length <= SHORT:
         term = (Greatest if sign > 0 else Least)(*(term_of(nth(seq, j)) for j in range(seq.length)))
     else:
@@ -389,13 +402,22 @@ def best_value(m: Machine, seq: Seq, sign: int) -> Value:
 def best_place(m: Machine, seq: Seq, sign: int) -> Term:
     """The first place of the best item. Of tuples the first element decides, and the others break ties."""
     m.require(Less(0, seq.length), "this sequence may be empty")
-    key, ties = seq.item, terms.FIRST
+    key, ties = _without_none(m, seq).item, terms.FIRST
     if type(key) is tuple:
         key, ties = key[0], m.draw(terms.Share)
     return m.noted(terms.ArgMax.over(seq.variable, seq.length, sign * term_of(key), ties))
 
 
 def first_place(m: Machine, seq: Seq, condition: Term) -> Term:
+    if (
+        isinstance(condition, Equal)
+        and (only := terms.solve_for(seq.variable, condition.args[0] - condition.args[1], terms.FALSE))
+        is not None
+        and only.is_integer
+        and not only.has(seq.variable)
+    ):
+        m.require(within(only, seq.length), "no item may be found here")
+        return only
     m.require(Less(0, terms.Sum.over(seq.variable, seq.length, condition)), "no item may be found here")
     return m.noted(terms.Nth.over(seq.variable, seq.length, And(condition), 0))
 

@@ -97,6 +97,7 @@ class Summary:
             self._sum,
             self._largest,
             self._place,
+            self._improved,
             self._kept,
             self._set_at_once,
         ):
@@ -291,6 +292,26 @@ class Summary:
                 )
                 place = ArgMax.over(j, self.size - low, score.xreplace({j: j + low}), ties)
                 return label.xreplace({j: self.m.noted(place) + low})
+        return None
+
+    def _improved(self, leaf: Leaf, after: Term, old: Term) -> Term | None:
+        """What is noted whenever a score beats the best so far, which may have started at any number."""
+        values = set(terms.branches(after)) - {old}
+        if leaf.index or len(values) != 1 or not self._is_free(value := values.pop()):
+            return None
+        for other, term in self.after.items():
+            if found := self._running(other, term, unknown_content(other)):
+                sign, score = found
+                for beats, ties in ((Less, terms.FIRST), (at_most, terms.SOME)):
+                    if self.facts.prove(
+                        Equal(after, Ite(beats(sign * unknown_content(other), score), value, old))
+                    ):
+                        ever = And(
+                            self.m.known.decide(Less(0, self.size)),
+                            beats(sign * self.start[other], Max.over(self.j, self.size, score)),
+                        )
+                        place = self.m.noted(ArgMax.over(self.j, self.size, score, ties))
+                        return Ite(ever, value.xreplace({self.j: place}), self.start[leaf])
         return None
 
     def _set_at_once(self, leaf: Leaf, after: Term, old: Term) -> Term | None:

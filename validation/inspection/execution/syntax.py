@@ -78,6 +78,11 @@ def is_stand_in(function: FunctionType) -> bool:
     return function.__globals__.get("__package__") == __package__
 
 
+def is_stub(thing: Any, inherited: bool = False) -> bool:
+    """Whether it is what `stub_modules` puts in place of anything in a library, and so does nothing."""
+    return isinstance(thing, type) and (hasattr(thing, "is_stub") if inherited else "is_stub" in vars(thing))
+
+
 def is_sink(thing: Any) -> bool:
     """Whether it is of a library that only reads what it is given, and returns no part of it."""
     return package_of(thing) in _SINKS or module_of(thing).startswith(
@@ -116,7 +121,7 @@ def _is_code(value: Value) -> bool:
     if isinstance(value, Namespace):
         return "step" in value.attributes
     if isinstance(value, FunctionType | type):
-        return is_read(value)
+        return is_read(value) and not is_stub(value)
     return isinstance(value, Closure | Suspended | Native) or (isinstance(value, Unknown) and not value.inert)
 
 

@@ -441,7 +441,7 @@ def reached(*values: Value) -> Iterator[Value]:
         elif isinstance(one, View):
             pending += [*one.sources, one.state]
         elif isinstance(one, Symbolic) and not isinstance(one, Closure | Suspended):
-            pending += vars(one).values()
+            pending += (part for name, part in vars(one).items() if name != "kind")
         elif type(one) is tuple:
             pending += one
         yield one

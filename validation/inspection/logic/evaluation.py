@@ -31,9 +31,10 @@ _PLAIN: dict[Any, Callable[..., Any]] = {
     sympy.log: math.log,
     sympy.exp: math.exp,
     sympy.Abs: abs,
-    terms.Less: operator.lt,
-    terms.Equal: operator.eq,
-    terms.Not: operator.not_,
+    # A condition on an undefined value is undefined.
+    terms.Less: lambda low, high: low < high if low == low and high == high else math.nan,
+    terms.Equal: lambda one, other: one == other if one == one and other == other else math.nan,
+    terms.Not: lambda inner: not inner if inner == inner else inner,
     terms.Least: min,
     terms.Greatest: max,
     terms.Floor: lambda value: math.floor(value + abs(value) * 1e-15),
@@ -51,12 +52,23 @@ _PRECISE: dict[Any, Callable[..., Any]] = _PLAIN | {
 }
 
 
+def _conjunction(parts: list[Callable[[Point], Any]], point: Point) -> Any:
+    holds = True
+    for part in parts:
+        if not (own := part(point)):
+            return False
+        holds = holds if own == own else own
+    return holds
+
+
 def _ranging(term: Term) -> Callable[[Point], Any]:
     variable, size, body = term.args[0], _compiled(term.size), _compiled(term.args[2])
     which = _compiled(term.args[3]) if isinstance(term, terms.Nth) else None
 
     def value(point: Point) -> Any:
         values = [body({**point, variable: place}) for place in range(round(size(point)))]
+        if any(one != one for one in values):
+            return math.nan
         if which:
             return [place for place, holds in enumerate(values) if holds][round(which(point))]
         return (
@@ -114,9 +126,9 @@ def _compiled(term: Term, precise: bool = False) -> Callable[[Point], Any]:
         return _looping(term) if isinstance(term, terms.Looped) else _ranging(term)
     parts = [_compiled(part, precise) for part in term.args]
     if isinstance(term, terms.Ite):
-        return lambda point: parts[1 if parts[0](point) else 2](point)
+        return lambda point: test if (test := parts[0](point)) != test else parts[1 if test else 2](point)
     if isinstance(term, terms.And):
-        return lambda point: all(part(point) for part in parts)
+        return partial(_conjunction, parts)
     if function := (_PRECISE if precise else _PLAIN).get(term.func):
         return lambda point: function(*[part(point) for part in parts])
     return lambda point: point[TABLES](term, *[part(point) for part in parts])

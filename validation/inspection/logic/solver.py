@@ -18,7 +18,7 @@ import z3
 from sympy.core.function import AppliedUndef
 
 from . import terms
-from .names import ALWAYS, A, H, S
+from .names import ALWAYS, A, H, S, is_fixed
 from .terms import And, ArgMax, Binder, Equal, Ite, Less, Max, Not, Nth, Term, at_most, implies, within
 
 # Z3's own count of its work, so that an answer does not depend on the machine.
@@ -211,7 +211,7 @@ def _comparison_lemmas(node: Term) -> Iterator[Term]:
     parts = sympy.Add.make_args(sympy.expand(difference))
     for radix in (A, S, H):
         multiples = [part for part in parts if radix in sympy.Mul.make_args(part)]
-        if any(part.as_coeff_Mul()[1] != radix for part in multiples):
+        if not all(map(is_fixed, multiples)):
             high = sympy.Add(*(part / radix for part in multiples))
             low = sympy.Add(*parts) - sympy.Add(*multiples)
             yield implies(Equal(high, 0), Equal(node, node.func(low, 0)))

@@ -446,7 +446,8 @@ def rewrite(term: Term, change: Callable[[Term], Term]) -> Term:
             else:
                 parts = tuple(map(visit, node.args))
                 rebuilt = node if parts == node.args else node.func(*parts)
-            done[node] = change(rebuilt)
+            # A node may collapse into one of its parts, which has been changed already.
+            done[node] = change(rebuilt) if rebuilt.func == node.func else rebuilt
         return done[node]
 
     return visit(term)

@@ -1,0 +1,148 @@
+"""Stand-ins for the tables of pandas, where an agent keeps its values in one. See `stand_ins.py`.
+
+A row that is looked up is a copy, as in pandas 3. All that is not here is an unknown that shares the rows.
+"""
+
+import collections
+import copy
+import math
+from typing import Any
+
+import numpy as np
+
+from .machine import Machine
+from .values import Array, Dict, Num, Unknown, Value
+
+
+def stand_in(m: Machine, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Any:
+    """What is read in place of the function of that name. A log, made of a list or a dictionary, has none."""
+    data = next(iter(arguments), keywords.get("data"))
+    if name == "DataFrame" and (
+        data is None or isinstance(data, Array) or type(data) in (int, float) or isinstance(data, Num)
+    ):
+        return Frame
+    if (
+        name == "Series"
+        and ("index" in keywords or len(arguments) > 1)
+        and not isinstance(data, Dict | Unknown)
+    ):
+        return Series
+    return _labels if name == "from_tuples" else None
+
+
+def _labels(tuples: Any) -> Any:
+    return list(tuples)
+
+
+def _unfollowed(held: Any, name: str) -> Any:
+    return getattr(collections.UserList([held]), name)
+
+
+class Series:
+    def __init__(self, data: Any, index: Any, dtype: Any = None, name: Any = None) -> None:
+        self.index, self.name = index, name
+        self.values = np.zeros(len(index)) + data
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, Series):
+            return self.values[list(self.index).index(key)]
+        kept = np.flatnonzero(key.values)
+        return Series(self.values[kept], [self.index[place] for place in kept])
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Any:
+        return iter(self.values)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return self.values
+
+    def __eq__(self, other: Any) -> Any:
+        return Series(self.values == other, self.index)
+
+    def __add__(self, other: Any) -> Any:
+        return Series(self.values + float(other), self.index)
+
+    def idxmax(self) -> Any:
+        return self.index[self.values.argmax()]
+
+    def reindex(self, labels: Any) -> Any:
+        return Series([self[label] for label in labels], labels)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("max", "min", "argmax", "argmin", "mean", "sum", "all", "any", "tolist"):
+            return getattr(self.values, name)
+        return self.values.copy if name == "to_numpy" else _unfollowed(self.values, name)
+
+
+class Frame:
+    """`rows` has an array for each label."""
+
+    def __init__(self, data: Any = None, index: Any = None, columns: Any = None, dtype: Any = None) -> None:
+        assert dtype is None or np.dtype(dtype) == np.dtype(float)
+        self.columns = list(range(data.shape[1]) if columns is None else columns)
+        labels = list((() if data is None else range(len(data))) if index is None else index)
+        values = np.zeros((len(labels), len(self.columns))) + (math.nan if data is None else data)
+        self.rows = {label: values[place].copy() for place, label in enumerate(labels)}
+
+    @property
+    def index(self) -> Any:
+        return self.rows
+
+    @property
+    def loc(self) -> Any:
+        return _Labelled(self)
+
+    at = loc
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def copy(self) -> Any:
+        return copy.deepcopy(self)
+
+    def to_numpy(self) -> Any:
+        return np.array(list(self.rows.values()))
+
+    def __getattr__(self, name: str) -> Any:
+        return _Labelled(self) if name == "iloc" and self._counts() else _unfollowed(self.rows, name)
+
+    def _counts(self) -> bool:
+        """Whether each label is its position."""
+        return all(
+            place == label for labels in (self.rows, self.columns) for place, label in enumerate(labels)
+        )
+
+    def __getitem__(self, key: Any) -> Any:
+        return _unfollowed(self.rows, "data")
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _unfollowed(self.rows, "append")(value)
+
+
+class _Labelled:
+    def __init__(self, frame: Frame) -> None:
+        self.rows, self.columns = frame.rows, frame.columns
+
+    def _parts(self, key: Any) -> Any:
+        """The label of the row, and the position of the column or None."""
+        if not isinstance(key, tuple) or (
+            not isinstance(key[0], tuple) and not isinstance(key[1], slice) and key in self.rows
+        ):
+            return key, None
+        row, column = key
+        return row, None if isinstance(
+            column, slice
+        ) and column.start is None and column.stop is None else self.columns.index(column)
+
+    def __getitem__(self, key: Any) -> Any:
+        row, place = self._parts(key)
+        return Series(self.rows[row], self.columns) if place is None else self.rows[row][place]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        row, place = self._parts(key)
+        if place is None:
+            self.rows[row] = np.zeros(len(self.columns)) + value
+        else:
+            self.rows[row][place] = value
