@@ -222,7 +222,9 @@ def _without_presence(step: Transition) -> Transition:
             for name, one in step.variables.items()
             if one.present == present
         }
-        if None in starts.values() or keys.start != FALSE:
+        # The keys that are there at first must hold the default too.
+        begins = keys.start == FALSE or all(step.variables[name].start == one for name, one in starts.items())
+        if None in starts.values() or not begins:
             continue
 
         filled = partial(_filled, step, starts, len(keys.index))

@@ -299,7 +299,10 @@ def _adopt(
 
     def start_alike() -> None:
         m.require(Not(present), "replacing an object in a dictionary is not followed", fatal=True)
-        store.content = _family(m, value, family, store, renaming, place)
+        moves = list[tuple[Cells, Holder]]()
+        store.content = _family(m, value, family, store, renaming, place, moves)
+        for own, target in moves:
+            own.moved, own.rebound = (target, False) if own.guard == m.guard else (None, True)
 
     def overwrite(reason: str = "") -> None:
         if store.content is UNBOUND:
@@ -335,7 +338,13 @@ def _in_terms_of(place: tuple[Term, ...], formals: tuple[Term, ...]) -> dict[Ter
 
 
 def _family(
-    m: Machine, value: Holder, family: Any, slot: Store, renaming: dict[Term, Term], place: tuple[Term, ...]
+    m: Machine,
+    value: Holder,
+    family: Any,
+    slot: Store,
+    renaming: dict[Term, Term],
+    place: tuple[Term, ...],
+    moves: list[tuple[Cells, Holder]],
 ) -> Holder:
     """The object for every key. A `family` that an earlier statement made must start alike."""
     own = value.cells
@@ -359,7 +368,9 @@ def _family(
         indices = dict(zip(store.formals[len(m.loops) :], target.formals[len(slot.formals) :], strict=True))
         content = without_unbound(substituted(store.content, indices | renaming))
         if isinstance(content, Holder) and content.cells.serial >= (m.lasting or 0):
-            content = _family(m, store.content, None if first is UNBOUND else first, slot, renaming, place)
+            content = _family(
+                m, store.content, None if first is UNBOUND else first, slot, renaming, place, moves
+            )
         if not all(
             names.is_fixed(term, *target.formals, *getattr(content, "axes", ())) for term in terms_in(content)
         ):
@@ -373,8 +384,5 @@ def _family(
             kind_of(first) and kind_of(content) and term_of(first) == term_of(content)
         ):
             raise NotFollowed("the objects that are put under new keys do not all start alike")
-    if own.guard == m.guard:
-        own.moved = Holder(cells, (*place, *inner), era=len(cells.renewals))
-    else:
-        own.rebound = True
+    moves.append((own, Holder(cells, (*place, *inner), era=len(cells.renewals))))
     return family or general

@@ -69,6 +69,8 @@ class Machine:
         self.granted, self.wishes = granted, set[Hashable]()
         self.renewals: list[Renewal] = []
         self.losses: list[Cells] = []
+        # How often a way through a branch could not be followed to its end.
+        self.left_out = 0
         self.facts = Facts()
         self.guard: tuple[Term, ...] = ()
         self.loops: tuple[Term, ...] = ()
@@ -218,7 +220,7 @@ class Machine:
             try:
                 return work()
             except NotFollowed as stop:
-                self.line = stop.line or self.line
+                self.line, self.left_out = stop.line or self.line, self.left_out + 1
                 self.require(FALSE, str(stop), fatal=not isinstance(stop, Raises))
                 return UNBOUND
             finally:

@@ -39,7 +39,7 @@ from .values import (
     terms_in,
 )
 
-_MOST_PASSES = 10
+_MOST_PASSES = 14
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
 _AS_WRITTEN = "as written"
 OUT_OF_STEP = "this loop may not end just when the episode does"
@@ -70,6 +70,8 @@ class Play:
         )
         self.clock = progress.Clock(self.stage, self.ends, Facts().given(*bounds))
         self.formulas: dict[Any, Term] = {}
+        # The variables whose formulas were found in a pass that left code out, and those that then failed.
+        self._unsure, self._refuted = set[Any](), set[Any]()
         self.policy: Value = None
         self.shown_index = tuple(fresh() for _ in range(2 + episodic))
         self._showing = False
@@ -91,7 +93,7 @@ class Play:
         self._own_carried: list[Carried] = []
         self._own: dict[Leaf, Term] = {}
         self._deferred: Deferred | None = None
-        self._settled, self._after_steps = True, mark
+        self._settled, self._after_steps, self._left_out = True, mark, self.m.left_out
 
     # What the environment does.
 
@@ -307,12 +309,18 @@ class Play:
         raise NotFollowed("what a step changes could not be settled")
 
     def _solve(self, seen: loops.Round) -> bool:
-        """Whether any new formula was found."""
-        after, known = seen.after | self._own, len(self.formulas)
+        """Whether any new formula was found, or an old one has failed."""
+        m, after, known = self.m, seen.after | self._own, set(self.formulas)
+        for leaf, term in after.items():
+            if leaf.name in self._unsure and not self.clock.confirms(leaf, self.formulas[leaf.name], term):
+                self._refuted.add(leaf.name)
+                self.formulas, self._unsure = {}, set()
+                return True
+        lost = {leaf.name for one in seen.carried if one.store.cells.lost for leaf in one.leaves.values()}
         used = terms.tables_in(*after.values(), self.action, *(one.claim for one in self.m.obligations))
         found: dict[Any, Any] = {}
         for leaf, term in sorted(after.items(), key=lambda item: len(terms.tables_in(item[1]))):
-            if leaf.name not in self.formulas and (leaf.name in used or leaf.index):
+            if leaf.name not in {*self.formulas, *self._refuted, *lost} and (leaf.name in used or leaf.index):
                 formula = self.clock.formula(
                     leaf, seen.start.get(leaf, terms.UNSET), terms.define(term, found)
                 )
@@ -321,7 +329,9 @@ class Play:
                         formula,
                         terms.function_of(leaf.index, formula),
                     )
-        return len(self.formulas) > known
+        if m.losses or m.left_out > self._left_out:
+            self._unsure |= self.formulas.keys() - known
+        return len(self.formulas) > len(known)
 
     def _transition(self, seen: loops.Round) -> Transition:
         m, after = self.m, seen.after | self._own

@@ -98,13 +98,19 @@ class Clock:
             {h: h + 1, n: n + 1} if self.stage == h else {state(FALSE): state(ONE), n: n + 1}
         )
 
-    def _keeps(self, leaf: Leaf, after: Term, formula: Term, across: bool) -> bool:
+    def _keeps(self, leaf: Leaf, after: Term, formula: Term, across: bool, defined: bool = False) -> bool:
         """Whether a step keeps the formula true: within an episode, and `across` its end too."""
-        new = terms.define(after, {leaf.name: terms.function_of(leaf.index, formula)})
+        new = after if defined else terms.define(after, {leaf.name: terms.function_of(leaf.index, formula)})
         if not self.facts.given(Not(self.ends)).same(new, self._next(formula)):
             return False
         anew = formula.xreplace({state(h): NEXT_START, h: FALSE, k: k + 1, n: n + 1})
         return not across or self.ends == FALSE or self.facts.given(self.ends).same(new, anew)
+
+    def confirms(self, leaf: Leaf, formula: Term, after: Term) -> bool:
+        """Whether a step that was run with the formula in place has kept it true."""
+        if set(terms.branches(after)) <= {formula, terms.UNSET} and names.is_fixed(formula):
+            return True
+        return self._keeps(leaf, after, formula, leaf.name not in terms.tables_in(formula), defined=True)
 
     def formula(self, leaf: Leaf, start: Term, after: Term) -> Term | None:
         """What the leaf holds when a step begins. At an episode's first step that may be left unknown."""

@@ -343,6 +343,8 @@ def joined(one: Kind, other: Kind) -> Kind:
 
 
 def identical(one: Value, other: Value) -> bool:
+    if isinstance(one, Array) and isinstance(other, Array) and len(one.axes) == len(other.axes):
+        other = substituted(other, dict(zip(other.axes, one.axes, strict=True)))
     if isinstance(one, Symbolic | str) or kind_of(one) is not None:
         return (
             type(one) is type(other) and one == other and getattr(one, "era", 0) == getattr(other, "era", 0)
