@@ -77,13 +77,14 @@ class Series:
 
 
 class Frame:
-    """`rows` has an array for each label."""
+    """`rows` has an array for each label. The labels are `nested` if they are tuples."""
 
     def __init__(self, data: Any = None, index: Any = None, columns: Any = None, dtype: Any = None) -> None:
         assert dtype is None or np.dtype(dtype) == np.dtype(float)
         self.columns = list(range(data.shape[1]) if columns is None else columns)
         labels = list((() if data is None else range(len(data))) if index is None else index)
         values = np.zeros((len(labels), len(self.columns))) + (math.nan if data is None else data)
+        self.nested = len(labels) > 0 and isinstance(labels[0], tuple)
         self.rows = {label: values[place].copy() for place, label in enumerate(labels)}
 
     @property
@@ -123,13 +124,11 @@ class Frame:
 
 class _Labelled:
     def __init__(self, frame: Frame) -> None:
-        self.rows, self.columns = frame.rows, frame.columns
+        self.rows, self.columns, self.nested = frame.rows, frame.columns, frame.nested
 
     def _parts(self, key: Any) -> Any:
         """The label of the row, and the position of the column or None."""
-        if not isinstance(key, tuple) or (
-            not isinstance(key[0], tuple) and not isinstance(key[1], slice) and key in self.rows
-        ):
+        if not isinstance(key, tuple) or (self.nested and not isinstance(key[0], tuple)):
             return key, None
         row, column = key
         return row, None if isinstance(

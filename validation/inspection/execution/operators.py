@@ -1,6 +1,7 @@
 """Python's operators, truth and subscripts, on every kind of value."""
 
 import operator
+import re
 from dataclasses import replace
 from enum import Enum
 from functools import partial, reduce
@@ -101,6 +102,11 @@ def _equal(m: Machine, left: Value, right: Value) -> Term:
         isinstance(one, Text | Obj | Unknown) for one in (left, right)
     ):
         return FALSE
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one, Text) and (other is None or isinstance(other, str)):
+            pattern = "".join(re.escape(part) if isinstance(part, str) else r"-?\d+" for part in one.parts)
+            if other is None or not re.fullmatch(pattern, other):
+                return FALSE
     if isinstance(left, List) and isinstance(right, List):
         one, other = as_seq(m, left), as_seq(m, right)
         if one.length == 0 or other.length == 0:

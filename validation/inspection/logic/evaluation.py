@@ -247,13 +247,3 @@ def least_sizes(
                 return {"episodes" if name == "visits" and fails_with("episodes", size) else name: size}
             good = size
     return None
-
-
-def first_difference(one: Term, other: Term) -> dict[str, int] | None:
-    """The least sizes at which two formulas are seen to have different values."""
-
-    def fails(point: Point) -> bool:
-        pairs = ((value(one, point), value(other, point)) for value in (value_at, precise_value_at))
-        return all(differ(*values) and not all(map(math.isnan, values)) for values in pairs)
-
-    return least_sizes(fails, sympy.sympify(one), sympy.sympify(other))

@@ -25,7 +25,7 @@ from .terms import And, ArgMax, Binder, Equal, Ite, Less, Max, Not, Nth, Term, a
 _EFFORT = 400_000
 _MOST_PLACES, _LONG = 14, 80
 # A longer product gets no lemmas about the products of some of its factors, which are too many.
-_MOST_FACTORS = 3
+_MOST_FACTORS, _FEW_PRODUCTS = 3, 4
 # A question counts as one more for each so many characters.
 _CHARACTERS = 1000
 _NAMES = count()
@@ -140,8 +140,8 @@ def _product(term: Term) -> _Text:
 
 
 @lru_cache(maxsize=1 << 16)
-def _lemmas(node: Term) -> tuple[Term, ...]:
-    """What is true of one node, whatever the question."""
+def _lemmas(node: Term, in_full: bool) -> tuple[Term, ...]:
+    """What is true of one node, whatever the question. Products of reals get theirs only `in_full`."""
     if isinstance(node, Less | Equal):
         return tuple(_comparison_lemmas(node))
     if isinstance(node, Binder):
@@ -167,7 +167,12 @@ def _lemmas(node: Term) -> tuple[Term, ...]:
         found.append(implies(Equal(first, second), Equal(node, 0)))
     if isinstance(node, sympy.log):
         found.append(implies(Less(1, first), Less(0, node)))
-    if (node.is_Pow or node.is_Mul) and not node.has(Binder) and len(terms.reads(node)) < 2:
+    if (
+        (node.is_Pow or node.is_Mul)
+        and (in_full or node.is_integer)
+        and not node.has(Binder)
+        and len(terms.reads(node)) < 2
+    ):
         found += _product_lemmas(node)
     return tuple(found)
 
@@ -260,12 +265,17 @@ def _places(node: Term, entries: list[Term]) -> Iterator[Term]:
                     yield sympy.expand(place)
 
 
-def _closure(texts: list[_Text], seen: set[Term]) -> None:
+@lru_cache(maxsize=1 << 16)
+def _reads_only_counts(term: Term) -> bool:
+    return all(entry.is_integer for entry in terms.reads(term))
+
+
+def _closure(texts: list[_Text], seen: set[Term], in_full: bool) -> None:
     """Adds the lemmas of all nodes that are not yet `seen`, and of the nodes of those lemmas."""
     for text in texts:
         for node in text.nodes - seen:
             seen.add(node)
-            texts += [_truth(lemma) for lemma in _lemmas(node) if lemma != terms.TRUE]
+            texts += [_truth(lemma) for lemma in _lemmas(node, in_full) if lemma != terms.TRUE]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -274,14 +284,17 @@ def proves(facts: frozenset[Term], claim: Term) -> bool:
     if claim == terms.TRUE or claim in facts:
         return True
     texts, seen = [_truth(one) for one in (*ALWAYS, *facts, Not(claim))], set[Term]()
-    _closure(texts, seen)
+    # A question that holds a whole update turns on the order of values, and not on its rate or its bonus.
+    products = {node for text in texts for node in text.nodes if node.is_Mul or node.is_Pow}
+    in_full = len(products) <= _FEW_PRODUCTS or all(map(_reads_only_counts, products))
+    _closure(texts, seen, in_full)
     entries = sorted((node for node in seen if isinstance(node, AppliedUndef)), key=sympy.default_sort_key)
     ranges = [node for node in seen if isinstance(node, Max | terms.Sum)]
     for node in ranges:
         if isinstance(node, Max) or terms.is_condition(node.args[2]):
             places = dict.fromkeys([*_places(node, entries), *map(_witness, ranges)])
             texts += [_truth(_instance(node, place)) for place in list(places)[:_MOST_PLACES]]
-    _closure(texts, seen)
+    _closure(texts, seen, in_full)
     declarations = frozenset[str]().union(*(text.declarations for text in texts))
     script = "".join(
         [*sorted(declarations, reverse=True), *sorted({f"(assert {text.text})" for text in texts})]

@@ -224,7 +224,8 @@ class Binder(Node):
     @classmethod
     def over(cls, variable: Term, size: Term, body: Term, *more: Term) -> Term:
         # Naming the variable by its depth makes equal terms identical.
-        body = sympy.sympify(body)
+        body, size = sympy.sympify(body), sympy.sympify(size)
+        size = sympy.expand(size) if size.is_Add and not size.has(Node) else size
         depth = max((int(inner.args[0].name[1:]) for inner in body.atoms(Binder)), default=0)
         bound = sympy.Symbol(f"b{depth + 1}", integer=True)
         return cls(bound, size, body.xreplace({variable: bound}), *more)
