@@ -85,6 +85,10 @@ class LazyTarget(Arrays):
             target = 0.0
         return super().blend(old, t, next(targets))
 
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        self.Q[h, s, a] = self.blend(self.Q[h, s, a], self.N[h, s, a], r + self.value(h + 1, y))
+
 
 class LogOfSmallTasks(Arrays):
     def build(self):

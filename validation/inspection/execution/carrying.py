@@ -163,7 +163,7 @@ class Carried:
     # The object that the latest round put into it, if each round puts in one of its own.
     sample: Holder | None = None
     # What is not followed in it may share these objects. The first stands for those that rounds have made.
-    shares: list[Cells] = field(default_factory=lambda: [Cells((), -1, (), None)])
+    shares: list[Cells] = field(default_factory=list)
     inert: bool = True
     sink: bool = True
 
@@ -205,9 +205,10 @@ class Carried:
 
     def _share(self, m: Machine, mark: Mark, value: Value) -> bool:
         """Notes what can be reached through the unfollowed parts, and says whether that is more."""
-        before = len(self.shares), self.inert, self.sink
         if not self.shape.has("opaque", "unknown"):
             return False
+        self.shares = self.shares or [m.make(Holder).cells]
+        before = len(self.shares), self.inert, self.sink
         unfollowed = [
             one
             for own in (self.start, value)

@@ -80,10 +80,9 @@ class Frame:
     """`rows` has an array for each label. The labels are `nested` if they are tuples."""
 
     def __init__(self, data: Any = None, index: Any = None, columns: Any = None, dtype: Any = None) -> None:
-        assert dtype is None or np.dtype(dtype) == np.dtype(float)
         self.columns = list(range(data.shape[1]) if columns is None else columns)
         labels = list((() if data is None else range(len(data))) if index is None else index)
-        values = np.zeros((len(labels), len(self.columns))) + (math.nan if data is None else data)
+        values = np.full((len(labels), len(self.columns)), math.nan if data is None else data, dtype or float)
         self.nested = len(labels) > 0 and isinstance(labels[0], tuple)
         self.rows = {label: values[place].copy() for place, label in enumerate(labels)}
 
