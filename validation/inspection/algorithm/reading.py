@@ -8,7 +8,7 @@ from ..departures import Departure
 from ..execution.play import OUT_OF_STEP, transition_of
 from ..logic.solver import OutOfEffort, effort
 from ..logic.terms import tables_in
-from ..logic.transition import Transition, Unreadable
+from ..logic.transition import Obligation, Transition, Unreadable
 from .actions import ActionRule, action_rule
 from .arithmetic import arithmetic_faults
 from .form import Algorithm, OtherForm
@@ -48,21 +48,30 @@ class Reading:
         return replace(self, action=action, algorithm=None, other_form=reason + f" ({line})" * bool(line))
 
 
+def _tidied(raw: Transition) -> tuple[Transition, Transition, list[Obligation]]:
+    """The step as it was read and as tidied, and what was assumed of it and is not proved."""
+    with effort(_MOST_QUESTIONS):
+        written = tidied(raw)
+    unproved = list(written.obligations)
+    with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
+        facts = count_facts(written, *(one.claim for one in written.obligations))
+        unproved = [one for one in written.obligations if not facts.prove(one.claim)]
+    for one in (one for one in unproved if one.fatal):
+        raise Unreadable(one.failure, one.line)
+    return raw, written, unproved
+
+
 def read(agent: PythonAgent) -> Reading:
     """Raises Unreadable if the code cannot be followed."""
     try:
-        with effort(_MOST_QUESTIONS):
-            raw = transition_of(agent.load(), agent.setting == "episodic", agent.owns_loop)
-            written = tidied(raw)
-        with effort(_MOST_QUESTIONS):
-            facts = count_facts(written, *(one.claim for one in written.obligations))
-            unproved = [one for one in written.obligations if not facts.prove(one.claim)]
+        with effort(2 * _MOST_QUESTIONS):
+            raw, written, unproved = transition_of(
+                agent.load(), agent.setting == "episodic", agent.owns_loop, _tidied
+            )
     except OutOfEffort:
         raise Unreadable(
             f"the code from {agent.first_line()} on has too many cases to be read", None
         ) from None
-    for one in (one for one in unproved if one.fatal):
-        raise Unreadable(one.failure, one.line)
     step, meaning, action = written, None, ActionRule(None, None)
     with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
         step, meaning = in_reward_units(without_derived(written))

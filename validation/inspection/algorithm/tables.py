@@ -5,6 +5,7 @@ missing, it becomes F(h, x, a), or F(h, x) and so on. What no action depends on 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -15,6 +16,7 @@ import sympy
 from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.names import A, H, S, a, h, x, y
+from ..logic.solver import OutOfEffort, effort
 from ..logic.terms import (
     FALSE,
     TRUE,
@@ -34,6 +36,8 @@ from ..logic.terms import (
 )
 from ..logic.transition import Transition, Unreadable, Variable
 
+# A term that takes more questions than this to simplify is left as it is.
+_QUESTIONS_FOR_A_TERM = 3000
 # The index of an entry that need not be the one visited.
 OTHER = {own: sympy.Symbol(f"{own}*", integer=True, nonnegative=True) for own in (h, x, a)}
 OWN = {other: own for own, other in OTHER.items()}
@@ -104,8 +108,14 @@ def tidied(step: Transition) -> Transition:
 
 def _simplified(step: Transition) -> Transition:
     facts = step.facts.given(IN_RANGE)
+
+    def simplified(term: Term) -> Term:
+        with suppress(OutOfEffort), effort(_QUESTIONS_FOR_A_TERM):
+            return facts.simplify(term)
+        return term
+
     variables = {
-        name: replace(one, start=facts.simplify(one.start), after=facts.simplify(one.after))
+        name: replace(one, start=simplified(one.start), after=simplified(one.after))
         for name, one in step.variables.items()
     }
     index = step.shown_index
@@ -115,7 +125,7 @@ def _simplified(step: Transition) -> Transition:
     return replace(
         step,
         variables=variables,
-        action=facts.simplify(step.action),
+        action=simplified(step.action),
         shown=shown,
         shown_index=tuple(OTHER.values())[-len(index) :],
     )
@@ -133,7 +143,7 @@ def _first_unknown(step: Transition, term: Term) -> Unreadable | None:
                 "what this keeps from step to step is not followed", line
             )
         if any(
-            one.args[0].name.endswith(" at") or one.args[0].name == "start"
+            one.args[0].name.endswith(" at")
             for one in part.atoms(terms.Pick, terms.Share)
             if one.args[0].is_Symbol
         ) or any(one.name.startswith("last ") for one in part.free_symbols):

@@ -52,7 +52,7 @@ def new_array(m: Machine, shape: Shape, element: Callable[..., Value], kind: Kin
     if not shape:
         return value
     array = m.make(Array, axes, axes, tuple(map(sympy.sympify, shape)), kind)
-    array.cells.axes = axes
+    array.cells.axes, array.cells.shape = axes, array.shape
     store = array.cells.store("items", len(shape))
     store.content = substituted(value, dict(zip(axes, store.formals[len(m.loops) :], strict=True)))
     store.line = m.line

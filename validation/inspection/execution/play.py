@@ -6,8 +6,9 @@ any episode. What an episode does before its first step and after its last is pa
 
 from collections import Counter
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from ..logic import terms
 from ..logic.facts import Facts
@@ -16,7 +17,7 @@ from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, T
 from ..logic.transition import Line, Transition, Unreadable, Variable
 from . import arrays, dictionaries, loops, progress
 from .carrying import Carried, Leaf, Shape
-from .deferral import LAST_STAGE, LAST_STEP, Deferred, deferred
+from .deferral import Deferred, deferred
 from .environment import Environment
 from .interpreter import Interpreter, TooLong
 from .iteration import Loop
@@ -39,6 +40,7 @@ from .values import (
     terms_in,
 )
 
+_Result = TypeVar("_Result")
 _MOST_PASSES = 14
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
 _AS_WRITTEN = "as written"
@@ -356,7 +358,7 @@ class Play:
             )
             variables[leaf.name] = Variable(
                 leaf.index,
-                seen.start.get(leaf, terms.UNSET),
+                self._start_of(leaf, store, seen.start.get(leaf, terms.UNSET)),
                 term,
                 lines[leaf],
                 self._start_lines.get(store, store.cells.line),
@@ -400,7 +402,17 @@ class Play:
                 for one in m.operations
             ),
         )
-        return transition.mapped(plain) if order else progress.with_history(transition.mapped(plain))
+        return progress.with_start(
+            transition.mapped(plain) if order else progress.with_history(transition.mapped(plain))
+        )
+
+    def _start_of(self, leaf: Leaf, store: Store, start: Term) -> Term:
+        """An array that was made empty may have been filled since, as far as it reaches."""
+        if (shape := store.cells.shape) and terms.reads(start):
+            return self.clock.facts.given(*map(terms.within, leaf.index[-len(shape) :], shape)).simplify(
+                start
+            )
+        return start
 
     def play(self, target: Any) -> None:
         m, value = self.m, self.interpreter.calls.outside.value
@@ -424,30 +436,13 @@ class Play:
         self.run(step)
 
 
-def _is_whole(step: Transition) -> bool:
-    """Whether the actions depend on nothing that was not followed."""
-    parts = [
-        step.action,
-        *(
-            part
-            for name in step.needed_by(step.action)
-            for part in (step.variables[name].after, step.variables[name].start)
-        ),
-    ]
-    parts = [
-        part if terms.tables_in(part) <= step.variables.keys() else step.facts.simplify(part)
-        for part in parts
-    ]
-    fatal = (one.claim for one in step.obligations if one.fatal)
-    return (
-        terms.tables_in(*parts) <= step.variables.keys()
-        and not any(part.has(LAST_STAGE, LAST_STEP) for part in parts)
-        and all(map(step.facts.prove, fatal))
-    )
+def transition_of(
+    target: Any, episodic: bool, owns_loop: bool, then: Callable[[Transition], _Result]
+) -> _Result:
+    """What `then` makes of the transition.
 
-
-def transition_of(target: Any, episodic: bool, owns_loop: bool) -> Transition:
-    """Raises Unreadable if the code cannot be followed."""
+    It raises Unreadable, as this does, if the code cannot be followed.
+    """
     sites, granted = None, frozenset[Hashable]()
     AGENT_PACKAGE.set(package_of(getattr(target, "func", target)))
     while True:
@@ -460,8 +455,8 @@ def transition_of(target: Any, episodic: bool, owns_loop: bool) -> Transition:
             sites, granted = None if comprehensions else play.sites, granted | comprehensions
             continue
         except _Finished:
-            if play.m.wishes <= granted or _is_whole(play.transition):
-                return play.transition
+            with suppress(*[] if play.m.wishes <= granted else [Unreadable]):
+                return then(play.transition)
         except NotFollowed as stop:
             if play.m.wishes <= granted:
                 raise Unreadable(str(stop), stop.line or play.m.line) from stop

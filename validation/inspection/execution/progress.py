@@ -72,6 +72,18 @@ def with_history(step: Transition) -> Transition:
     return replace(step, variables=variables, action=change(step.action))
 
 
+def with_start(step: Transition) -> Transition:
+    """With a name for the state that env.reset has given, where the agent keeps that in its own way."""
+    starts = {state(FALSE): names.x_start}
+    variables = {
+        name: replace(
+            one, start=one.start.xreplace(starts), after=one.after.xreplace({NEXT_START: names.x_start})
+        )
+        for name, one in step.variables.items()
+    }
+    return replace(step, variables=variables)
+
+
 def is_of_episode(term: Term, *allowed: Term) -> bool:
     """Whether the term depends on nothing but the sizes, the episode's steps and the `allowed` symbols."""
     return names.is_fixed(

@@ -5,12 +5,14 @@ largest value, or a place of that value. Any other is given by the loop itself, 
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import sympy
 
 from ..logic import names, terms
 from ..logic.facts import Facts
+from ..logic.solver import OutOfEffort, effort
 from ..logic.terms import (
     FALSE,
     And,
@@ -28,6 +30,9 @@ from ..logic.terms import (
 )
 from .carrying import Leaf, unknown_content
 from .machine import Machine
+
+# The search for one closed form must not use up the questions of the reading.
+_QUESTIONS_FOR_A_FORM = 600
 
 
 class Summary:
@@ -89,6 +94,11 @@ class Summary:
         return not terms.tables_in(term) & self.names
 
     def _solve(self, leaf: Leaf) -> bool:
+        with suppress(OutOfEffort), effort(_QUESTIONS_FOR_A_FORM):
+            return self._find(leaf)
+        return False
+
+    def _find(self, leaf: Leaf) -> bool:
         after = self.after[leaf] = self.resolved(self.after[leaf])
         for find in (
             self._repeated,

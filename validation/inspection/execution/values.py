@@ -67,8 +67,9 @@ class Cells:
     moved: "Holder | None" = None
     owner: "Store | None" = None
     renewals: "list[Renewal]" = field(default_factory=list)
-    # Those of the array that was made, which no view of it has.
+    # Those of the array that was made. No view of it has the same axes.
     axes: tuple[Term, ...] = ()
+    shape: tuple[Term, ...] = ()
     # The dictionary, and the form of key, under which objects like it are added.
     slot: "tuple[Cells, Hashable] | None" = None
     stores: "dict[Hashable, Store]" = field(default_factory=dict)

@@ -18,6 +18,8 @@ h, k, n, x, a, y = _symbols("h k n x a y", integer=True, nonnegative=True)
 (r,) = _symbols("r", nonnegative=True)
 # 1 if the step ends in a terminal state, of which only an agent that owns its loop is told.
 (terminal,) = _symbols("terminal", integer=True, nonnegative=True)
+# The first state of the episode that begins next.
+(x_start,) = _symbols("x_start", integer=True, nonnegative=True)
 # The visits of the entry, this one included.
 (t,) = _symbols("t", integer=True, positive=True)
 iota, variance = sympy.Symbol("iota", positive=True), sympy.Symbol("variance", nonnegative=True)
