@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..designs.thresholds import LASTING_ERROR, NEGLIGIBLE, STOPPED_LOSING
-from .plays import Axis, Plays
+from .plays import Plays
 from .watching import Change, Play, Trial
 
 
@@ -12,10 +12,10 @@ def replaced_by(number: float) -> Change:
     return lambda value, _: value * 0 + number
 
 
-def matters(plays: Plays, axis: Axis, changes: dict[int, Change]) -> bool:
-    """Whether the changes alter an action or the table, on the task stretched along `axis` or on a lesson."""
-    stretched = plays.stretched[axis]
-    trials = [Trial(stretched.mdp, stretched.length), *plays.lessons[1:]]
+def matters(plays: Plays, changes: dict[int, Change]) -> bool:
+    """Whether the changes alter an action or the table, on a stretched task or on a lesson."""
+    stretched = [Trial(play.mdp, play.length) for play in plays.stretched.values()]
+    trials = [*stretched[::-1], *plays.lessons[:1], *plays.lessons[-2:]]
     return any(_differ(*plays.pair(trial, changes)) for trial in trials)
 
 
@@ -31,7 +31,7 @@ def lasting_harm(
         if after.losses.stuck and (worse or (before.entries != after.entries and plays.learns_nothing)):
             # Burn-in looks the same, but ends.
             longer = lesson._replace(length=int(min(4 * lesson.length, plays.limit.K)))
-            later = plays.watcher.play(longer, 16 * after.operations, changes)
+            later = plays.changed(longer, 16 * after.operations, changes)
             if not later.whole or later.losses.stuck:
                 return f"the agent does not learn {lesson.mdp.name}"
         if table and before.tables and _error_lasts(before, after):

@@ -32,7 +32,7 @@ from .harm import lasting_harm, matters, replaced_by
 from .labels import neglected_labels
 from .plays import Plays
 from .switches import fixed_value, switches
-from .watching import Play, Watcher
+from .watching import Play, Trial, Watcher
 
 _THREATENED = GUARANTEES - {"concentration.frequency"}
 _LIMIT_OF = {"episodes": "K", "horizon": "H", "states": "S", "actions": "A"}
@@ -54,17 +54,7 @@ class FindFixedNumbers:
         agent = self.agent
         plays = Plays(Watcher(agent), agent.terms.widest(agent.claims))
         with plays.watcher.installed(plays.small):
-            kinds = (
-                _thresholds,
-                _fixed_start,
-                _small_numbers,
-                _roundings,
-                _large_numbers,
-                _exponents,
-                _bonus,
-                _labels,
-            )
-            found = [hazard for kind in kinds for hazard in kind(plays)]
+            found = [hazard for each in (plays, *_further_on(plays)) for hazard in _hazards(each)]
         kept: dict[str, Hazard] = {}
         for hazard in found:
             claims = frozenset(claim for claim, limit in self.limits if _is_within(hazard, limit))
@@ -97,19 +87,52 @@ def _hazard(plays: Plays, kind: str, number: int, words: str, **fields: Any) -> 
     return Hazard(f"number.{kind}", f"In `{code}`, {words}", operand.line, _THREATENED, **fields)
 
 
+def _hazards(plays: Plays) -> Iterator[Hazard]:
+    for kind in (_thresholds, _fixed_start, _small_numbers, _roundings, _large_numbers, _exponents):
+        yield from kind(plays)
+    for number, words, sizes in bonus_faults(plays):
+        yield _hazard(plays, "bonus", number, words, **sizes)
+    for words, sizes in neglected_labels(plays):
+        yield Hazard("number.label", words, None, _THREATENED, **sizes)
+
+
+def _further_on(plays: Plays) -> Iterator[Plays]:
+    """The same runs as if they were longer, and as if the task were larger, where that opens other branches.
+
+    A warm-up, or a test that is made every 10,000 steps, would otherwise hide all that lies behind it.
+    """
+    small = Trial(plays.small, plays.base.length)
+    for sizes in (False, True):
+        opened = {
+            each.number: each.change
+            for each in switches(plays)
+            if each.change
+            and (each.axis != "episodes") == sizes
+            and plays.watcher.operands[each.number].role in ("compared", "equal", "modulus")
+            and (2.5 if sizes else plays.length / 2) < each.size <= EXERCISED[each.axis]
+            and plays.pair(small, {each.number: each.change})[1].whole
+        }
+        if opened:
+            yield Plays(plays.watcher, plays.limit, opened)
+
+
 def _thresholds(plays: Plays) -> Iterator[Hazard]:
-    """Switches that change what the agent does, at a size that the runs of an audit do not exercise."""
+    """Switches that an audit's runs do not exercise, and those at which the agent stops learning."""
     for switch in switches(plays):
         axis, size = switch.axis, round(switch.size)
+        letter = "T" if axis == "episodes" and plays.small.gamma else _LIMIT_OF[axis]
+        what = "a fixed bound takes hold" if switch.cap else "the outcome changes"
+        words = f"{what} at about {letter} = {float(f'{size:.3g}'):,.0f}."
         # Without a table, nothing shows that a cap has put an end to learning.
         unseen = switch.cap and axis == "episodes" and not plays.base.tables
-        if size > EXERCISED[axis] / (16 if unseen else 1) and (
-            switch.change is None or matters(plays, axis, {switch.number: switch.change})
-        ):
-            letter = "T" if axis == "episodes" and plays.small.gamma else _LIMIT_OF[axis]
-            what = "a fixed bound takes hold" if switch.cap else "the outcome changes"
-            words = f"{what} at about {letter} = {float(f'{size:.3g}'):,.0f}."
-            yield _hazard(plays, "switch", switch.number, words, **{axis: size})
+        if size > EXERCISED[axis] / (16 if unseen else 1):
+            if switch.change is None or matters(plays, {switch.number: switch.change}):
+                yield _hazard(plays, "switch", switch.number, words, **{axis: size})
+            continue
+        ceiling = switch.ceiling if axis == "episodes" and size >= LARGE else None
+        if ceiling is not None and (harm := lasting_harm(plays, {ceiling: replaced_by(1)}, table=False)):
+            words += f" If that comes at once, {harm}."
+            yield _hazard(plays, "switch", switch.number, words, episodes=size)
 
 
 def _fixed_start(plays: Plays) -> Iterator[Hazard]:
@@ -207,13 +230,3 @@ def _exponents(plays: Plays) -> Iterator[Hazard]:
         if harm := lasting_harm(plays, factors | {number: replaced_by(extreme)}):
             words = f"the power {value:.4g} is not {near:g}. With {extreme:g} in its place, {harm}."
             yield _hazard(plays, "power", number, words, episodes=int(EXERCISED["episodes"]))
-
-
-def _bonus(plays: Plays) -> Iterator[Hazard]:
-    for number, words, sizes in bonus_faults(plays):
-        yield _hazard(plays, "bonus", number, words, **sizes)
-
-
-def _labels(plays: Plays) -> Iterator[Hazard]:
-    for words, sizes in neglected_labels(plays):
-        yield Hazard("number.label", words, None, _THREATENED, **sizes)

@@ -28,6 +28,8 @@ class Plays:
 
     watcher: Watcher
     limit: Limit
+    # The changes that every run has.
+    standing: dict[int, Change] = field(default_factory=dict)
     _unchanged: dict[object, Play] = field(default_factory=dict)
 
     @cached_property
@@ -36,7 +38,7 @@ class Plays:
 
     @cached_property
     def base(self) -> Play:
-        return self.watcher.play(Trial(self.small, int(min(_SHORT, max(1, self.limit.K / 8)))), _MANY)
+        return self._recorded(Trial(self.small, int(min(_SHORT, max(1, self.limit.K / 8)))), _MANY)
 
     @cached_property
     def length(self) -> int:
@@ -47,32 +49,34 @@ class Plays:
     @cached_property
     def stretched(self) -> dict[Axis, Play]:
         """A run for each way in which the limit lets the task grow."""
-        plays: dict[Axis, Play] = {"episodes": self.watcher.play(Trial(self.small, self.length), 4 * _MANY)}
+        plays: dict[Axis, Play] = {"episodes": self._recorded(Trial(self.small, self.length), 4 * _MANY)}
         for place, axis in enumerate(("horizon", "states", "actions"), start=1):
             mdp = self._generated(**{axis: _STRETCH[axis]})
             if mdp.name != self.small.name:
-                plays[axis] = self.watcher.play(Trial(mdp, self.base.length + place), _FEW)
+                plays[axis] = self._recorded(Trial(mdp, self.base.length + place), _FEW)
         return plays
 
     @cached_property
     def recorded(self) -> list[Play]:
         """The runs above, and one without noise."""
-        sure = self.watcher.play(Trial(self._generated(successors=1), max(1, self.length - 1)), _MANY)
+        sure = self._recorded(Trial(self._generated(successors=1), max(1, self.length - 1)), _MANY)
         return [self.base, *self.stretched.values(), sure]
 
     @cached_property
     def deep(self) -> list[Play]:
         """Two short runs with long horizons, unless the limit excludes them."""
         mdps = [self._generated(horizon) for horizon in _DEEP if _DEEP[-1] <= self.limit.H]
-        return [self.watcher.play(Trial(mdp, int(min(32, self.limit.K))), _MANY) for mdp in mdps]
+        return [self._recorded(Trial(mdp, int(min(32, self.limit.K))), _MANY) for mdp in mdps]
 
     @cached_property
     def lessons(self) -> list[Trial]:
         """Runs on MDPs that are soon learned. The gamble comes last, and begins with bad luck."""
         episodic = self.watcher.agent.setting == "episodic"
-        bandit = _bandit(episodic)
+        middle, low, high = (_bandit(pay, episodic) for pay in (0.55, 0.3, 0.9))
+        first, last = self._both_orders(middle)
         lessons = [
-            *(Trial(bandit, self.length, seed) for seed in self._both_orders(bandit)),
+            Trial(middle, self.length, first),
+            *(Trial(bandit, self.length, last) for bandit in (middle, low, high)),
             Trial(_detour("a detour", 0.8, 0.45, episodic), self.length),
             Trial(_detour("a gamble", 0.4, 0.15, episodic), self.length, unlucky=True),
         ]
@@ -86,19 +90,26 @@ class Plays:
     def pair(self, trial: Trial, changes: dict[int, Change]) -> tuple[Play, Play]:
         """A run of the code as it is, and the same run with the changes."""
         before = self.as_it_is(trial)
-        return before, self.watcher.play(trial, 4 * before.operations + _FEW, changes)
+        return before, self.changed(trial, 4 * before.operations + _FEW, changes)
 
     def as_it_is(self, trial: Trial) -> Play:
         """A run of the unchanged code, which is not recorded."""
         key = trial.mdp.fingerprint, *trial[1:]
         if key not in self._unchanged:
-            self._unchanged[key] = self.watcher.play(trial, 8 * _MANY, {})
+            self._unchanged[key] = self.changed(trial, 8 * _MANY, {})
         return self._unchanged[key]
+
+    def changed(self, trial: Trial, most: float, changes: dict[int, Change]) -> Play:
+        """A run of at most `most` operations, with these changes besides the standing ones."""
+        return self.watcher.play(trial, most, self.standing | changes)
+
+    def _recorded(self, trial: Trial, most: float) -> Play:
+        return self.watcher.play(trial, most, self.standing, recorded=True)
 
     def _both_orders(self, mdp: MDP) -> list[int]:
         """A seed that puts the best action first, and one that puts it last."""
         seeds = {int(action_labels(mdp, np.random.default_rng(seed)).flat[0]): seed for seed in range(16)}
-        return list(seeds.values())
+        return [seeds[0], seeds[1]]
 
     def _generated(self, horizon: int = 2, states: int = 2, actions: int = 2, successors: int = 0) -> MDP:
         sizes = {"states": states, "actions": actions, "successors": successors or 2 * states}
@@ -113,8 +124,9 @@ def size_along(axis: Axis, play: Play) -> float:
     return sizes.get(axis) or max(1, len(play.entries) / (mdp.horizon or 1))
 
 
-def _bandit(episodic: bool) -> MDP:
-    outcomes = Outcomes((1, 1, 2), 0, 0, np.arange(2), 0, 1.0, np.array([0.55, 0.35]))
+def _bandit(pay: float, episodic: bool) -> MDP:
+    """Action 0 pays `pay`, and action 1 pays 0.2 less."""
+    outcomes = Outcomes((1, 1, 2), 0, 0, np.arange(2), 0, 1.0, np.array([pay, pay - 0.2]))
     return assemble("a bandit", outcomes, *((1, None) if episodic else (None, 0.25)))
 
 

@@ -18,7 +18,7 @@ class Switch:
     """The code at the operand `number` begins to behave in another way at about `size`, along `axis`.
 
     A `cap` holds something at a fixed number from there on. `change` puts the code on that side at once, and
-    is None if nothing can.
+    is None if nothing can. `ceiling` is the operand that something grows towards, if there is one.
     """
 
     number: int
@@ -26,6 +26,7 @@ class Switch:
     size: float
     cap: bool
     change: Change | None
+    ceiling: int | None = None
 
 
 def fixed_value(number: int, plays: Sequence[Play]) -> float | None:
@@ -69,8 +70,9 @@ def _of_pair(plays: Plays, number: int, rising: bool) -> Switch | None:
     if counts and not nearness[id(plays.base)]:
         # A count or an index that the small task never brought here starts from 0.
         nearness[id(plays.base)] = 0
-    # What the task alone determines has no noise, so even the growth of a logarithm shows.
-    crossings = _crossings(plays, nearness, GROWS / 20 if moving in steady else GROWS)
+    # What has no noise shows even the growth of a logarithm, as a count of doubling epochs does.
+    logged = any(each.role == "logged" and each.line == operand.line for each in plays.watcher.operands)
+    crossings = _crossings(plays, nearness, GROWS / 20 if counts or logged or moving in steady else GROWS)
     if counts:
         crossings |= {
             axis: min(size, abs(level) + 1) for axis, size in crossings.items() if axis != "episodes"
@@ -80,7 +82,8 @@ def _of_pair(plays: Plays, number: int, rising: bool) -> Switch | None:
         crossings["horizon"] = max(crossings["horizon"], abs(level))
     # A threshold that grows with the task can be outgrown only by a longer run.
     found = _first({axis: size for axis, size in crossings.items() if fixed or axis == "episodes"})
-    return found and Switch(number, *found, bounded or extreme, _crossed(operand.role, rising))
+    change = _crossed(operand.role, rising)
+    return found and Switch(number, *found, bounded or extreme, change, ahead if ceiling else None)
 
 
 def _is_steady(number: int, plays: Sequence[Play]) -> bool:
@@ -100,8 +103,11 @@ def _crossings(plays: Plays, nearness: dict[int, Any], least_power: float) -> di
         if 0.7 < power < 1.5:
             # An index or a count is a straight line that need not pass through 0.
             found[axis] = max(1, large + (1 - second) * (large - small) / (second - first))
-        elif power >= least_power:
+        elif power >= GROWS:
             found[axis] = large * math.exp(min(-math.log(second) / power, 100))
+        elif power >= least_power:
+            # So slow a growth is that of a logarithm.
+            found[axis] = large * (large / small) ** min((1 - second) / (second - first), 30)
     return found
 
 

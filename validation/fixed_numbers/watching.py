@@ -135,11 +135,11 @@ class Watcher:
         self._latest: dict[int, Any] = {}
         self._left = math.inf
 
-    def play(self, trial: Trial, most: float, changes: Mapping[int, Change] | None = None) -> Play:
-        """A run of at most `most` operations. It is recorded unless there are `changes`, even empty ones."""
+    def play(self, trial: Trial, most: float, changes: Mapping[int, Change], recorded: bool = False) -> Play:
+        """A run of at most `most` operations, with these changes to the operands."""
         play, experiment = Play(trial.mdp, trial.length), Experiment(self.agent, trial.mdp, trial.length)
         world = _World(experiment, trial, play)
-        self._play, self._changes, self._left = play if changes is None else None, changes or {}, most
+        self._play, self._changes, self._left = play if recorded else None, changes, most
         task = experiment.task(world.solution.min_gap, np.random.default_rng(trial.seed))
         try:
             with suppress(_Exhausted, AgentError), np.errstate(all="ignore"), contained(bool(changes)):
@@ -160,7 +160,7 @@ class Watcher:
         self._latest[number] = value
         if self._play is not None:
             self._record(self._play, number, value)
-        elif number in self._changes:
+        if number in self._changes:
             partner = self.operands[number].partner
             # An operand need not be a number each time.
             with suppress(TypeError, ValueError):
@@ -236,7 +236,7 @@ class Watcher:
         before = sys.getprofile()
         sys.setprofile(note)
         try:
-            self.play(Trial(mdp, 16), 1)
+            self.play(Trial(mdp, 16), 1, {})
         finally:
             sys.setprofile(before)
         packages = self.agent.source.packages

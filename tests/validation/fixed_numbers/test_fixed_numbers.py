@@ -78,6 +78,18 @@ class LaterStates(LaterActions):
         Planner.observe(self, h, state, action, reward, next_state)
 
 
+class Nested(Planner):
+    def learns(self, visits):
+        if visits > 9000:
+            return visits < 10**9
+        return True
+
+
+class LastEpoch(Planner):
+    def learns(self, visits):
+        return int(visits).bit_length() < 28
+
+
 @pytest.mark.parametrize(
     ("code", "kind", "size", "about"),
     [
@@ -92,6 +104,7 @@ class LaterStates(LaterActions):
         (Steep, "power", "episodes", 2**16),
         (LaterActions, "label", "actions", 16),
         (LaterStates, "label", "states", 64),
+        (Nested, "switch", "episodes", 2e9),
         (Hashed, "switch", "states", 5000),
         (ShortCounts, "switch", "episodes", 2**32),
         (Window, "switch", "episodes", 5e5),
@@ -102,6 +115,11 @@ def test_a_number_that_is_outgrown_is_found_with_its_size(code, kind, size, abou
     (hazard,) = hazards(code)
     assert hazard.id == f"number.{kind}"
     assert about / 2 < getattr(hazard, size) < 2 * about
+
+
+def test_a_count_of_doubling_epochs_is_outgrown_too():
+    (hazard,) = hazards(LastEpoch)
+    assert hazard.episodes > 10**7
 
 
 def test_limits_that_exclude_the_size_lift_the_hazard():
