@@ -58,6 +58,14 @@ class Omitted:
     """Stands for an argument that was left out."""
 
 
+@primitive
+def address_of(c: Context, value: Value) -> Value:
+    """Where an array or an object lies. A test does not narrow a kind, so other values come here too."""
+    if not isinstance(value.kind, kinds.Array | kinds.Struct):
+        c.stop("Only an array or an object has an address")
+    return integer(value.words[0])
+
+
 @numeric
 def given(c: Context, value: Value) -> Value:
     """The value, where it is known not to be `Omitted`. Testing a variable does not narrow its kind."""
@@ -353,7 +361,6 @@ is_generator = primitive(lambda c, value: constant(laziness.is_generator(value.k
 is_iterator = primitive(lambda c, value: constant(kinds.holds_iterator(value.kind)))
 truth = whole_values(operators.truth)
 same_item = whole_values(operators.same_item)
-address_of = primitive(lambda c, value: integer(value.words[0]))
 as_integer = whole_values(
     lambda c, value: (
         value if type(getattr(value.kind, "value", None)) is int else integer(numbers.as_index(c, value))

@@ -44,3 +44,9 @@ def test_a_number_that_does_not_fit_is_refused_even_if_it_is_stored_nowhere():
     ]
     compiler_fuzzer.check((statements, 0), tally := Counter(), optimised=False)
     assert tally["runs stopped"] > tally["runs compared"] > 0
+
+
+def test_a_deep_copy_compiles_where_an_item_may_be_a_number_or_an_array():
+    statements = ["OUT = copy.deepcopy(s.table).setdefault(-1, -3)", "s.table = s.counts + 1"]
+    compiler_fuzzer.check((statements, 0), tally := Counter(), optimised=False)
+    assert tally["runs compared"]
