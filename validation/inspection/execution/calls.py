@@ -198,6 +198,8 @@ class Calls:
             return Method(value, name)
         if isinstance(value, Obj | Record | Super):
             return objects.attribute_of_object(self.outside, value, name)
+        if type(value) is str and (str, name) in METHODS:
+            return Method(value, name)
         if isinstance(value, Unknown):
             return (
                 Method(value, name)

@@ -29,6 +29,7 @@ from .values import (
     List,
     Obj,
     Record,
+    Seq,
     Store,
     Symbolic,
     Text,
@@ -41,6 +42,7 @@ from .values import (
     merge,
     number,
     options,
+    own_variables,
     reached,
     term_of,
     terms_in,
@@ -126,8 +128,13 @@ def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: boo
     if owned and not inner and isinstance(value, Array):
         sizes = tuple(size if names.is_fixed(size, *m.loops) else None for size in value.shape)
         return Shape(form="array", detail=(sizes, value.kind))
-    fixed = all(names.is_fixed(term, *getattr(value, "axes", ()), *m.loops) for term in terms_in(value))
-    if (not isinstance(value, Symbolic | slice)) or (isinstance(value, Holder) and fixed and not owned):
+    fixed = all(names.is_fixed(term, *own_variables(value), *m.loops) for term in terms_in(value))
+    if (not isinstance(value, Symbolic | slice)) or (
+        isinstance(value, Holder | Seq)
+        and fixed
+        and not owned
+        and (isinstance(value, Holder) or kind_of(value.item))
+    ):
         return Shape(constants=(value,))
     return Shape(form="opaque")
 
@@ -184,7 +191,7 @@ class Carried:
             and len(self.store.formals) > len(self.store.cells.formals)
         )
         if family and all(
-            names.is_fixed(term, *getattr(new[0], "axes", ()), *m.loops)
+            names.is_fixed(term, *own_variables(new[0]), *m.loops)
             for term in terms_in(replace(new[0], at=()))
         ):
             self.sample = new[0]

@@ -12,7 +12,7 @@ from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
 from .operators import has_special, truth
 from .sequences import as_seq, new_list, nth
-from .values import UNBOUND, Dict, List, NotFollowed, Record, Seq, Unknown, Value, View, number
+from .values import UNBOUND, Dict, List, NotFollowed, Record, Seq, Unknown, Value, View, number, options
 
 FUNCTIONS |= {
     list: lambda m, items=(): new_list(m, as_seq(m, items, to_end=True)),
@@ -111,8 +111,8 @@ def _paired(keys: Seq, value: Value) -> Seq:
 
 
 def _pairs(m: Machine, keys: Seq, own: Dict) -> Seq:
-    if isinstance(keys.item, Unknown):
-        return _paired(keys, m.sharing(keys.item, own))
+    if unknown := next((one for one in options(keys.item) if isinstance(one, Unknown)), None):
+        return replace(keys, item=(unknown, m.sharing(m.derived(unknown, keys.variable), own)))
     return m.map(keys, lambda key: (key, dictionaries.held(m, own, key)))
 
 

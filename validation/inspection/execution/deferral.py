@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import sympy
 
-from ..logic import terms
+from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.names import H, h, n
 from ..logic.terms import TRUE, And, Equal, Less, Not, Term, fresh
 from . import loops, progress
-from .carrying import Leaf
+from .carrying import Leaf, unknown_content
 from .machine import Machine, Mark
 from .values import Store
 
@@ -31,8 +31,17 @@ class Deferred:
     seen: loops.Round
     at_stage: Callable[[Term], Term]
 
-    def put(self, clock: progress.Clock, after: dict[Leaf, Term], stores: dict[Leaf, Store]) -> None:
-        """A table that only the deferred updates write gets those as its update. They may read no other."""
+    def put(
+        self,
+        clock: progress.Clock,
+        start: dict[Leaf, Term],
+        after: dict[Leaf, Term],
+        stores: dict[Leaf, Store],
+    ) -> dict[Any, Any]:
+        """A table that only the deferred updates write gets those as its update. They may read no other.
+
+        Returns the definitions of the tables that are worked out from those afterwards, such as a policy.
+        """
         seen, at_stage, leaves = self.seen, self.at_stage, Counter(stores.values())
         outer = {store: leaf for leaf, store in stores.items() if leaves[store] == 1}
         pairs = [
@@ -51,10 +60,31 @@ class Deferred:
             and ends[1].simplify(after[own]) in (own.name(*own.index), inner.name(*own.index))
         ]
         renaming = {inner.name: own.name for inner, own in pairs}
+        starts = {own.name: terms.function_of(own.index, start[own]) for _, own in pairs}
+        derived = {}
+        for leaf, term in after.items():
+            if leaf.index and leaf.name not in starts and terms.tables_in(term) & renaming.keys():
+                inside = [
+                    terms.within(*pair)
+                    for pair in zip(leaf.index[::-1], stores[leaf].cells.shape[::-1], strict=False)
+                ]
+                new = ends[0].given(*inside).simplify(term)
+                meaning = terms.define(new, renaming)
+                if (
+                    terms.tables_in(new) <= renaming.keys()
+                    and new.free_symbols <= names.SIZES.union(leaf.index)
+                    and not names.is_random(new)
+                    and ends[1].simplify(term) == unknown_content(leaf)
+                    and clock.facts.given(*inside).same(
+                        terms.define(meaning, starts), start.get(leaf, terms.UNSET)
+                    )
+                ):
+                    derived[leaf.name] = terms.function_of(leaf.index, meaning)
         for inner, own in pairs:
             update = at_stage(seen.after[inner]).xreplace(dict(zip(inner.index, own.index, strict=True)))
             if not terms.tables_in(update) - renaming.keys():
                 after[own] = terms.define(update, renaming)
+        return derived
 
 
 def deferred(

@@ -35,6 +35,7 @@ from .values import (
     kind_of,
     number,
     options,
+    own_variables,
     substituted,
     term_of,
     terms_in,
@@ -77,7 +78,7 @@ def _located(m: Machine, table: Dict, key: Value) -> tuple[Hashable, tuple[Term,
     forms = [one[1] for one in m.place(table)[0].stores if isinstance(one, tuple)]
     # A string that is written out, or has other separators, may be the same key as one with symbols in it.
     texts = [one for one in {form, *forms} if "'text'" in repr(one)]
-    if texts and any(one != texts[0] for one in (form, *forms)):
+    if texts and any(one != texts[0] and "'" in repr(one) for one in (form, *forms)):
         raise NotFollowed("this dictionary has keys that are strings of several forms")
     return form, index
 
@@ -240,6 +241,8 @@ def remove(m: Machine, table: Dict, key: Value) -> Value:
     if store and isinstance(value, Holder) and (table.has_default or value.cells.slot):
         renewal.start_again(m, value)
         value.cells.owner = store
+    elif store and isinstance(value, Holder) and value.cells.owner is store:
+        renewal.set_aside(m, value)
     elif store and table.has_default:
         m.write(
             table,
@@ -307,7 +310,7 @@ def _adopt(
     def overwrite(reason: str = "") -> None:
         if store.content is UNBOUND:
             store.content = renewal.blank(m, value, store)
-        renewal.store(m, table, store.key, value, *index)
+        renewal.store(m, table, store.key, value, *index, was_empty=present == FALSE)
 
     # The code may have asked another dictionary, which is given the same keys.
     is_missing = present == FALSE or any(
@@ -363,6 +366,7 @@ def _family(
         replace(value, cells=cells, at=(*slot.formals, *value.at[len(m.loops) :])), renaming
     )
     for key, store in own.stores.items():
+        is_first = key not in cells.stores
         target = cells.store(key, len(store.formals) - len(own.formals))
         first = target.first
         indices = dict(zip(store.formals[len(m.loops) :], target.formals[len(slot.formals) :], strict=True))
@@ -372,12 +376,12 @@ def _family(
                 m, store.content, None if first is UNBOUND else first, slot, renaming, place, moves
             )
         if not all(
-            names.is_fixed(term, *target.formals, *getattr(content, "axes", ())) for term in terms_in(content)
+            names.is_fixed(term, *target.formals, *own_variables(content)) for term in terms_in(content)
         ):
             raise NotFollowed("the object that is put under a new key depends on more than the key")
         if any(isinstance(one, Holder) and one.cells.serial >= (m.lasting or 0) for one in options(content)):
             raise NotFollowed("objects nested this deeply under a new key are not followed")
-        if first is UNBOUND:
+        if is_first:
             target.content = target.first = content
             target.line = store.line
         elif not identical(first, content) and not (

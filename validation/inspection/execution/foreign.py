@@ -318,6 +318,8 @@ def call(
         if function.sink:
             return replace(m.derived(function), sink=bool(_to_sink(m, "this method", given)))
         return m.sharing(operators.change_unfollowed(m, function, "", *given), *given)
+    if isinstance(function, Method) and isinstance(function.owner, str):
+        function = getattr(function.owner, function.name)
     if isinstance(function, Method):
         return _method(
             m, function, arguments, keywords, reason or f"{function.name} of this value is not followed"

@@ -6,21 +6,29 @@ A row that is looked up is a copy, as in pandas 3. All that is not here is an un
 import collections
 import copy
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .machine import Machine
-from .values import Array, Dict, Num, Unknown, Value
+from .sequences import as_seq
+from .values import Array, Dict, List, Num, Unknown, Value, options
 
 
 def stand_in(m: Machine, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Any:
     """What is read in place of the function of that name. A log, made of a list or a dictionary, has none."""
     data = next(iter(arguments), keywords.get("data"))
-    if name == "DataFrame" and (
-        data is None or isinstance(data, Array) or type(data) in (int, float) or isinstance(data, Num)
-    ):
+    labelled = isinstance(data, List) and "index" in keywords and "columns" in keywords
+    if name == "DataFrame" and (data is None or isinstance(data, Array | Num | int | float) or labelled):
         return Frame
+    if (
+        name == "concat"
+        and not keywords
+        and isinstance(data, List | tuple)
+        and all(getattr(one, "kind", None) is Frame for one in options(as_seq(m, data).item))
+    ):
+        return _concat
     if (
         name == "Series"
         and ("index" in keywords or len(arguments) > 1)
@@ -32,6 +40,12 @@ def stand_in(m: Machine, name: str, arguments: tuple[Value, ...], keywords: dict
 
 def _labels(tuples: Any) -> Any:
     return list(tuples)
+
+
+def _concat(frames: Any) -> Any:
+    first, second = frames
+    (label,) = second.labels
+    return first.append(Series(second.rows[label], second.columns, name=label))
 
 
 def _unfollowed(held: Any, name: str) -> Any:
@@ -64,6 +78,9 @@ class Series:
     def __add__(self, other: Any) -> Any:
         return Series(self.values + float(other), self.index)
 
+    def to_frame(self) -> Any:
+        return SimpleNamespace(T=Frame(self.values, [self.name], self.index))
+
     def idxmax(self) -> Any:
         return self.index[self.values.argmax()]
 
@@ -83,6 +100,7 @@ class Frame:
         self.columns = list(range(data.shape[1]) if columns is None else columns)
         labels = list((() if data is None else range(len(data))) if index is None else index)
         values = np.full((len(labels), len(self.columns)), math.nan if data is None else data, dtype or float)
+        self.labels = labels
         self.nested = len(labels) > 0 and isinstance(labels[0], tuple)
         self.rows = {label: values[place].copy() for place, label in enumerate(labels)}
 
@@ -101,6 +119,16 @@ class Frame:
 
     def copy(self) -> Any:
         return copy.deepcopy(self)
+
+    def append(self, row: Any) -> Any:
+        """The new table takes over the rows, so this one is not followed any further."""
+        assert row.name not in self.rows
+        self.rows[row.name] = np.array([row[label] for label in self.columns], float)
+        longer = copy.copy(self)
+        self.rows = _unfollowed(None, "rows")
+        return longer
+
+    _append = append
 
     def to_numpy(self) -> Any:
         return np.array(list(self.rows.values()))

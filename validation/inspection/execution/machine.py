@@ -126,9 +126,7 @@ class Machine:
         if self.reading is not None:
             self.reading.append(store)
         value = substituted(store.content, dict(zip(store.formals, (*at, *index), strict=True)))
-        value = without_unbound(value) if index else value
-        if isinstance(value, Holder) and value.cells.owner is store:
-            value = replace(value, era=len(value.cells.renewals))
+        value = store.current(without_unbound(value) if index else value)
         if index and isinstance(value, Unknown):
             return self.derived(value, *index)
         return substituted(value, terms.truths(self.guard))

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum
 from functools import partial, reduce
@@ -171,6 +172,11 @@ def text(m: Machine, *parts: Value) -> Value:
     return written(m, *flat)
 
 
+def interleaved(m: Machine, pieces: list[str], values: Sequence[Value]) -> Value:
+    """The string with a value between each two of the pieces."""
+    return text(m, pieces[0], *(part for pair in zip(values, pieces[1:], strict=True) for part in pair))
+
+
 def written(m: Machine, *values: Value) -> Unknown:
     """The text or the bytes of some values. An object's own ways of writing itself must change nothing."""
     for one in reached(*values):
@@ -243,7 +249,12 @@ def _sharing_items(m: Machine, unknown: Unknown, *values: Value) -> Unknown:
 
 def _binary(m: Machine, operation: Any, left: Value, right: Value) -> Value:
     if isinstance(left, str | Text) and operation is operator.mod and not is_plain((left, right)):
-        return written(m, right)
+        pieces = re.split("%[dis]", left) if isinstance(left, str) else ["%"]
+        return (
+            written(m, right)
+            if "%" in "".join(pieces)
+            else interleaved(m, pieces, right if type(right) is tuple else (right,))
+        )
     if unknown := next((one for one in (left, right) if isinstance(one, Unknown)), None):
         return _sharing_items(m, m.derived(unknown), left, right)
     if operation is operator.contains:

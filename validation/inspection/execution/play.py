@@ -5,7 +5,7 @@ any episode. What an episode does before its first step and after its last is pa
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -28,14 +28,19 @@ from .values import (
     MISFITS,
     UNBOUND,
     Cells,
+    Dict,
     NotFollowed,
     Num,
+    Obj,
+    Raises,
     Store,
     Unknown,
     Value,
     mapped,
     merge,
     number,
+    own_variables,
+    reached,
     term_of,
     terms_in,
 )
@@ -44,6 +49,8 @@ _Result = TypeVar("_Result")
 _MOST_PASSES = 14
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
 _AS_WRITTEN = "as written"
+# The wish that a loop which plays on after a termination be read only for episodes that have none.
+_NO_ENDS = "no ends"
 OUT_OF_STEP = "this loop may not end just when the episode does"
 
 
@@ -66,6 +73,8 @@ class Play:
         self.interpreter = Interpreter(m, self)
         self.stage = h if episodic else FALSE
         self.environment = Environment(m, episodic, owns_loop, self._reset, self._own_step)
+        if _NO_ENDS in granted:
+            self.environment.terminated = FALSE
         self.ends = either(Equal(h + 1, H), self.environment.terminated) if episodic else FALSE
         bounds = (
             (Less(h, H), Less(k, K), terms.at_most(k + h, n), Less(n, H * K)) if episodic else (Less(n, T),)
@@ -88,6 +97,7 @@ class Play:
             }
         # What an episode keeps between its steps in objects of its own, which each pass makes anew.
         self._kept: dict[Any, Carried] = {}
+        self._stepped: set[Store] = set()
         self._begin(m.mark())
 
     def _begin(self, mark: Mark) -> None:
@@ -121,10 +131,8 @@ class Play:
         guard, m.guard = m.guard, ()
         m.require(And(*guard), "a round of the loop may pass without env.step", fatal=True)
         m.guard = guard
-        self.action, self.action_line = (
-            term_of(m.each(chosen, lambda one: number(one.term if isinstance(one, Unknown) else whole(one)))),
-            m.returned_from if not self.owns_loop else m.line,
-        )
+        self.action_line = m.line = m.line if self.owns_loop else m.returned_from
+        self.action = term_of(m.each(chosen, _as_action))
         if not self.action.is_Atom and self.action not in progress.of_episode(self.action):
             for store in {store for store, _ in m.journal[self.mark.writes :]} | set(self._new_stores()):
                 if any(term.has(self.action) for term in terms_in(store.content)):
@@ -136,7 +144,7 @@ class Play:
         # The last update of all can change no action.
         if not self.episodic:
             m.facts = m.facts.given(Less(n + 1, T))
-        elif len(self.sites or ()) == 1:
+        elif self.owns_loop and (len(self.sites or ()) == 1 or _NO_ENDS in m.granted):
             m.facts = m.facts.given(implies(self.ends, Less(k + 1, K)))
         return Num(progress.reward(self.stage), float), number(progress.state(self.stage + 1))
 
@@ -203,14 +211,24 @@ class Play:
                 leaf: term for one in self._own_carried for leaf, term in one.contents(m, one.store.content)
             }
 
-    def _only_if(self, condition: Term, mark: Mark) -> None:
+    def _only_if(self, condition: Term, mark: Mark, but: Collection[Store] = ()) -> None:
         for store, old in self.m.changed(mark).items():
-            self.m.set(store, merge(condition, store.content, old))
+            if store not in but:
+                self.m.set(store, merge(condition, store.content, old))
 
     def _episode(self, loop: Loop) -> None:
         """One step of the inner loop. The code before it has been run as if h were 0."""
         m, line, facts = self.m, self.m.line, self.clock.facts
-        self._only_if(Equal(h, 0), self.mark)
+        # A variable that is given an object at the start of each episode holds it until the end.
+        steady = [
+            store
+            for store in m.changed(self.mark)
+            if store not in self._stepped
+            and isinstance(own := store.content, Obj | Dict)
+            and own.cells.serial >= self.mark.serial
+            and not own.cells.moved
+        ]
+        self._only_if(Equal(h, 0), self.mark, but=steady)
         ordinals: Counter[Line | None] = Counter()
         places: dict[Cells, tuple[Line | None, int]] = {}
         for cells in m.made[self.mark.serial :]:
@@ -218,22 +236,33 @@ class Play:
                 ordinals[cells.line] += 1
                 places[cells] = cells.line, ordinals[cells.line]
         entry, self._own_carried = m.mark(), []
+        # Of the objects that loops have made, only those that are still held can be used again.
+        held = {
+            one
+            for one in reached(*(cells for cells in places if not cells.formals))
+            if isinstance(one, Cells)
+        }
         for cells, place in places.items():
             for key in [key for own, key in self._kept if own == place and key not in cells.stores]:
                 cells.store(key, len(self._kept[place, key].store.formals) - len(cells.formals))
             for key, store in cells.stores.items():
                 varies = not all(
-                    progress.is_of_episode(term, k, *store.formals, *getattr(store.content, "axes", ()))
+                    progress.is_of_episode(term, k, *store.formals, *own_variables(store.content))
                     for term in terms_in(store.content)
                 )
-                if (place, key) in self._kept or (varies and not cells.formals):
+                if (place, key) in self._kept or (varies and cells in held):
                     self._keep(place, store, entry)
         m.facts = facts
         m.require(loop.holds(h), "this loop may end before the episode is over")
         mark = m.mark()
         stops = loop.run(h)
         m.line = line
-        m.require(Equal(And(Not(stops), loop.holds(h + 1)), Not(self.ends)), OUT_OF_STEP)
+        in_step = Equal(And(Not(stops), loop.holds(h + 1)), Not(self.ends))
+        m.require(FALSE if _NO_ENDS in m.granted else in_step, OUT_OF_STEP)
+        if self._showing and not m.known.prove(in_step):
+            m.wishes.add(_NO_ENDS)
+        if again := m.changed(mark).keys() & steady:
+            self._stepped, self._settled = self._stepped | again, False
         for store, old in m.changed(mark).items():
             if store.cells in places and (places[store.cells], store.key) not in self._kept:
                 self._kept[places[store.cells], store.key], self._settled = (
@@ -312,7 +341,7 @@ class Play:
 
     def _solve(self, seen: loops.Round) -> bool:
         """Whether any new formula was found, or an old one has failed."""
-        m, after, known = self.m, seen.after | self._own, set(self.formulas)
+        m, after, known = self.m, seen.after | self._own, dict(self.formulas)
         for leaf, term in after.items():
             if leaf.name in self._unsure and not self.clock.confirms(leaf, self.formulas[leaf.name], term):
                 self._refuted.add(leaf.name)
@@ -322,18 +351,20 @@ class Play:
         used = terms.tables_in(*after.values(), self.action, *(one.claim for one in self.m.obligations))
         found: dict[Any, Any] = {}
         for leaf, term in sorted(after.items(), key=lambda item: len(terms.tables_in(item[1]))):
-            if leaf.name not in {*self.formulas, *self._refuted, *lost} and (leaf.name in used or leaf.index):
+            # A formula that leaves an episode's first step open may give way to one that does not.
+            is_open = leaf.name not in known or (not leaf.index and known[leaf.name].has(leaf.name()))
+            if is_open and leaf.name not in self._refuted | lost and (leaf.name in used or leaf.index):
                 formula = self.clock.formula(
                     leaf, seen.start.get(leaf, terms.UNSET), terms.define(term, found)
                 )
-                if formula is not None:
+                if formula is not None and not (leaf.name in known and formula.has(leaf.name())):
                     self.formulas[leaf.name], found[leaf.name] = (
                         formula,
                         terms.function_of(leaf.index, formula),
                     )
         if m.losses or m.left_out > self._left_out:
-            self._unsure |= self.formulas.keys() - known
-        return len(self.formulas) > len(known)
+            self._unsure |= found.keys()
+        return bool(found)
 
     def _transition(self, seen: loops.Round) -> Transition:
         m, after = self.m, seen.after | self._own
@@ -341,8 +372,7 @@ class Play:
             leaf: one.store for one in (*seen.carried, *self._kept.values()) for leaf in one.leaves.values()
         }
         lines = {leaf: store.line for leaf, store in stores.items()}
-        if self._deferred:
-            self._deferred.put(self.clock, after, stores)
+        derived = self._deferred.put(self.clock, seen.start, after, stores) if self._deferred else {}
         presence: dict[Any, Any] = {
             (store.cells, store.key[1]): leaf.name
             for leaf, store in stores.items()
@@ -383,9 +413,9 @@ class Play:
             self.episodic,
             self.owns_loop,
             variables,
-            self.action,
+            terms.define(self.action, derived),
             self.action_line,
-            self.shown,
+            self.shown and terms.define(self.shown, derived),
             self.shown_index,
             order,
             obligations,
@@ -434,6 +464,12 @@ class Play:
             m.call(calls.attribute(agent, "observe"), stage, state, taken, reward, next_state)
 
         self.run(step)
+
+
+def _as_action(value: Value) -> Value:
+    if value is None:
+        raise Raises("the action may be None")
+    return number(value.term if isinstance(value, Unknown) else whole(value))
 
 
 def transition_of(

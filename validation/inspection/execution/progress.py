@@ -113,7 +113,11 @@ class Clock:
     def _keeps(self, leaf: Leaf, after: Term, formula: Term, across: bool, defined: bool = False) -> bool:
         """Whether a step keeps the formula true: within an episode, and `across` its end too."""
         new = after if defined else terms.define(after, {leaf.name: terms.function_of(leaf.index, formula)})
-        if not self.facts.given(Not(self.ends)).same(new, self._next(formula)):
+        following, facts = self._next(formula), self.facts.given(Not(self.ends))
+        if isinstance(following, Ite) and following.args[2] == leaf.name(*leaf.index):
+            # It says nothing of the other entries.
+            facts, following = facts.given(following.args[0]), following.args[1]
+        if not facts.same(new, following):
             return False
         anew = formula.xreplace({state(h): NEXT_START, h: FALSE, k: k + 1, n: n + 1})
         return not across or self.ends == FALSE or self.facts.given(self.ends).same(new, anew)

@@ -324,6 +324,22 @@ def _str(m: Machine, value: Value = "", *more: Value) -> Value:
         return (
             numbers.on_host(format, value, *more) if is_plain((value, *more)) else operators.written(m, value)
         )
-    if type(value) is tuple:
-        return operators.text(m, "(", *(part for item in value for part in (item, ", ")), ")")
+    if isinstance(value, tuple | List) and not is_plain(value):
+        items, ends = sequences.items_of(m, value), "()" if type(value) is tuple else "[]"
+        if all(map(kind_of, items)):
+            return operators.text(m, ends[0], *(part for item in items for part in (item, ", ")), ends[1])
     return operators.text(m, value)
+
+
+@models((str, "format"))
+def _format(m: Machine, template: str, *values: Value) -> Value:
+    pieces = template.split("{}")
+    if is_plain(values) or "{" in "".join(pieces):
+        raise NotFollowed("this string is not followed")
+    return operators.interleaved(m, pieces, values)
+
+
+@models((str, "join"))
+def _join(m: Machine, separator: str, items: Value) -> Value:
+    parts = sequences.items_of(m, items)
+    return operators.interleaved(m, ["", *[separator] * (len(parts) - 1), ""], parts) if parts else ""

@@ -80,7 +80,7 @@ def deep_copy(m: Machine, value: Value, *, shallow: bool = False) -> Value:
                     copied(substituted(part, renaming))
                     if key == "keys" or not (shallow or key == "factory")
                     else substituted(part, renaming)
-                    for part in (store.content, store.first)
+                    for part in (store.current(store.content), store.current(store.first))
                 )
                 own.stores[key] = Store(own, key, formals, content, m.line, first)
                 if m.reading is not None:
@@ -179,7 +179,9 @@ def _fits(old: Value, new: Value) -> bool:
     return replace(new, cells=old.cells, at=old.at) == old
 
 
-def store(m: Machine, holder: Holder, key: Hashable, value: Value, *index: Term) -> None:
+def store(
+    m: Machine, holder: Holder, key: Hashable, value: Value, *index: Term, was_empty: bool = False
+) -> None:
     """Writes the value.
 
     If it is a new object in place of one that is older than the step, it renews that one.
@@ -199,7 +201,7 @@ def store(m: Machine, holder: Holder, key: Hashable, value: Value, *index: Term)
         and (slot.formals or not _is_flat(value))
     ):
         own = m.read(holder, key, *index)
-        if m.or_else(lambda: _renew(m, own, value), lambda reason: False):
+        if m.or_else(lambda: _renew(m, own, value, was_empty), lambda reason: False):
             old.cells.owner = slot
             return
     m.write(holder, key, value, *index)
@@ -212,11 +214,12 @@ def _is_flat(value: Holder) -> bool:
     )
 
 
-def _renew(m: Machine, old: Holder, new: Holder) -> bool:
-    kept, renewed = deep_copy(m, old), list[tuple[Holder, Holder]]()
+def _renew(m: Machine, old: Holder, new: Holder, was_empty: bool) -> bool:
+    kept, renewed = None if was_empty else deep_copy(m, old), list[tuple[Holder, Holder]]()
     _overwrite(m, old, new, (), renewed)
     for own, given in renewed:
-        _note(m, own, len(old.at), kept if own is old else None)
+        if not was_empty:
+            _note(m, own, len(old.at), kept if own is old else None)
         # Only the outermost object is found again through a reference that was taken while it was new.
         given.cells.rebound = own is not old or given.cells.guard != m.guard
     new.cells.moved = Holder(old.cells, old.at, era=len(old.cells.renewals))
@@ -280,12 +283,17 @@ def _write(m: Machine, target: Store, at: tuple[Term, ...], content: Value) -> N
     target.line = m.line
 
 
+def set_aside(m: Machine, old: Holder) -> None:
+    """Leads the references to an object that has been taken out of its dictionary to a copy of it."""
+    if any(isinstance(one, Holder) for own in old.cells.stores.values() for one in reached(own.content)):
+        raise NotFollowed("taking this object out of a dictionary is not followed")
+    _note(m, old, len(old.at), deep_copy(m, old))
+
+
 def start_again(m: Machine, old: Holder) -> None:
     """Makes an object that has been taken out of its dictionary what it was when it was first put in."""
-    kept, stores = deep_copy(m, old), old.cells.stores.values()
-    firsts = [one.first for one in stores]
-    if any(isinstance(one, Holder) for one in firsts) or all(one is UNBOUND for one in firsts):
+    if all(one.first is UNBOUND for one in old.cells.stores.values()):
         raise NotFollowed("taking this object out of a dictionary is not followed")
-    for one, first in zip(stores, firsts, strict=True):
-        _write(m, one, old.at, first)
-    _note(m, old, len(old.at), kept)
+    set_aside(m, old)
+    for one in old.cells.stores.values():
+        _write(m, one, old.at, one.first)

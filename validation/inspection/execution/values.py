@@ -107,6 +107,12 @@ class Store:
     # A cached result rests on it, so it must not change.
     frozen: bool = False
 
+    def current(self, value: Value) -> Value:
+        """The value as this store holds it now: its own object has been through every renewal."""
+        if isinstance(value, Holder) and value.cells.owner is self:
+            return replace(value, era=len(value.cells.renewals))
+        return value
+
 
 @dataclass(frozen=True)
 class Symbolic:
@@ -344,6 +350,8 @@ def joined(one: Kind, other: Kind) -> Kind:
 
 
 def identical(one: Value, other: Value) -> bool:
+    if isinstance(one, Seq) and isinstance(other, Seq):
+        other = substituted(other, {other.variable: one.variable})
     if isinstance(one, Array) and isinstance(other, Array) and len(one.axes) == len(other.axes):
         other = substituted(other, dict(zip(other.axes, one.axes, strict=True)))
     if isinstance(one, Symbolic | str) or kind_of(one) is not None:
@@ -402,6 +410,11 @@ def mapped(value: Value, change: Callable[[Term], Term]) -> Value:
 def substituted(value: Value, replacements: dict[Term, Term]) -> Value:
     changes = {old: sympy.sympify(new) for old, new in replacements.items() if old != new}
     return mapped(value, lambda term: term.xreplace(changes)) if changes else value
+
+
+def own_variables(value: Value) -> tuple[Term, ...]:
+    """The variables that range over the items of an array or a sequence."""
+    return (value.variable,) if isinstance(value, Seq) else getattr(value, "axes", ())
 
 
 def terms_in(value: Value) -> list[Term]:

@@ -260,6 +260,9 @@ class Max(Binder):
 
     @classmethod
     def eval(cls, variable: Term, size: Term, body: Term) -> Term:
+        for mixed in body.atoms(Shuffled):
+            if mixed.args[1:] == (size, variable) and not body.xreplace({mixed: UNSET}).has(variable):
+                return cls(variable, size, body.xreplace({mixed: variable}))
         if size == 1:
             return body.xreplace({variable: FALSE})
         return None if variable in body.free_symbols else body
