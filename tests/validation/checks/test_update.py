@@ -54,6 +54,8 @@ ZOO_IDS = {
     "minimum-averaged": "blend.minimum",
     "stale-value": "next_value.stale",
     "harmonic-rate": "rate.other",
+    "constant-rate": "rate.other",
+    "starts-at-zero": "initial.low",
     "unclipped": "clip.missing",
     "no-bonus": "bonus.missing",
     "harmonic-bonus": "bonus.decay",

@@ -141,10 +141,12 @@ def _counterexample(step: Transition, score: Term) -> Departure | None:
     Other variables have their initial values.
     """
     counted, free = counts(step), terms.tables_in(score)
-    if any(
-        step.variables[name].index and name not in free and name not in counted
-        for name in terms.tables_in(step.action)
-    ) or step.action.has(terms.Noise, terms.Looped):
+    others = [step.variables[name] for name in terms.tables_in(step.action) - free - counted.keys()]
+    # A number that remembers a state or an action cannot be held at its start.
+    if step.action.has(terms.Noise, terms.Looped) or any(
+        one.index or one.after.has(names.x, names.y, a) or any(entry.args for entry in terms.reads(one.after))
+        for one in others
+    ):
         return None
 
     def fails(point: Point) -> bool:

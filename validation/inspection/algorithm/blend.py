@@ -47,7 +47,8 @@ class Blend:
                 self.found.note("blend.minimum", "the running minimum Q-hat is averaged in place of Q")
                 new = new.xreplace({entry: estimate})
         new, made = self._with_plain_reward(with_variance(visit, new))
-        weight = self._weights(*(coefficient(new, name) for name in (estimate, r, VALUE)), made)
+        keep, reward, value = (coefficient(new, name) for name in (estimate, r, VALUE))
+        weight = self._weights(keep, reward, value, made)
         self._bonus(new.xreplace({estimate: FALSE, r: FALSE, VALUE: FALSE}), weight)
 
     def _at_every_visit(self) -> Term:

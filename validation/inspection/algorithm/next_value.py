@@ -71,13 +71,17 @@ class NextValue:
                     f"the value {plain(last)} at the end of an episode is not shown to be 0"
                 )
             elif id == "terminal":
-                self._note(id, "the target bootstraps from a terminal state, whose value must be 0")
+                words = "the target bootstraps from a terminal state, whose value must be 0"
+                self.found.note("next_value.terminal", words, line=self.found.lines["blend"])
             else:
-                self._note(id, f"the value after the last stage is {plain(last)}, not 0")
+                words = f"the value after the last stage is {plain(last)}, not 0"
+                self.found.note("next_value.after_end", words, line=self.found.lines["blend"])
             return
 
     def _peel(self, value: Term) -> None:
-        if isinstance(value, terms.Extreme):
+        if (best := self._as_maximum(value)) is not None:
+            self._of_row(best)
+        elif isinstance(value, terms.Extreme):
             self._peel(self._unbounded(value))
         elif isinstance(value, Ite):
             self._unvisited(value)
@@ -85,6 +89,14 @@ class NextValue:
             self._stored(value)
         else:
             self._of_row(value)
+
+    def _as_maximum(self, value: Term) -> Term | None:
+        """The largest entry of a row, if the value is proved to be that although it is written otherwise."""
+        rows = {entry.func(*entry.args[:-1], a) for entry in terms.reads(value) if entry.args}
+        if len(rows) != 1 or len(terms.reads(value)) < 2 or not isinstance(value, Ite | terms.Greatest):
+            return None
+        best = Max.over(a, A, rows.pop())
+        return best if self.visit.facts.prove(Equal(value, best)) else None
 
     def _unbounded(self, value: Term) -> Term:
         """The one part of a minimum or maximum that is no fixed number."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Context, Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -67,7 +68,8 @@ class _Notation:
                 ", ".join(self._form("gets", part[0], part[column].xreplace(own)) for part in term.parts)
                 for column in (1, 2)
             )
-            return self._form("Looped", term.entry, starts, over, rounds, self._test(term.stop.xreplace(own)))
+            stop = "" if term.stop == 0 else self._form("until", self._test(term.stop.xreplace(own)))
+            return self._form("Looped", term.entry, starts, over, rounds, stop)
         body = term.at(variable)
         if isinstance(term, terms.Nth):
             return self._form("Nth", over, self._test(body), term.args[3])
@@ -121,7 +123,8 @@ class _Text(_Notation, StrPrinter):
         "Sum": "sum_{{{}}} {}",
         "Unshuffled": "unshuffled({2})",
         "BitAnd": "bitand({}, {})",
-        "Looped": "({} after the loop that starts with {}, and for {} sets {} until {})",
+        "Looped": "({} after the loop that starts with {}, and for {} sets {}{})",
+        "until": " until {}",
         "gets": "{} <- {}",
         "long": "a formula that is too long to show",
         "Nth": "{{{} : {}}}[{}]",
@@ -131,6 +134,9 @@ class _Text(_Notation, StrPrinter):
 
     def _print_Symbol(self, expr: Any) -> str:
         return _NAMES.get(str(expr.name), str(expr.name))
+
+    def _print_Integer(self, expr: Any) -> str:
+        return str(expr.p) if abs(expr.p) < 10**15 else f"{Decimal(expr.p).normalize(Context(prec=6)):g}"
 
     def _print_Rational(self, expr: Any) -> str:
         if _is_fraction(expr):
@@ -168,7 +174,8 @@ class _Latex(_Notation, LatexPrinter):
         "Unshuffled": r"\pi^{{-1}}({2})",
         "BitAnd": r"\mathrm{{bitand}}({}, {})",
         "Looped": r"({} \text{{ after the loop that starts with }} {} \text{{, and for }} {} "
-        r"\text{{ sets }} {} \text{{ until }} {})",
+        r"\text{{ sets }} {}{})",
+        "until": r" \text{{ until }} {}",
         "gets": r"{} \gets {}",
         "long": r"\text{a formula that is too long to show}",
         "Nth": r"\{{{} : {}\}}_{{{}}}",

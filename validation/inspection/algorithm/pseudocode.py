@@ -243,9 +243,8 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[_Statement]) ->
     for node in (one for one in walk if isinstance(one, terms.Looped)):
         walk.skip()
         key, own = node.args[:5], {node.args[0]: sympy.Symbol("j", integer=True)}
-        if any(
-            re.fullmatch(r"[bi]\d+|.\*", one.name) for one in sympy.Tuple(*key[1:]).free_symbols - own.keys()
-        ):
+        free = sympy.Tuple(*key[1:]).free_symbols - own.keys()
+        if any(re.fullmatch(r"[bi]\d+|.\*", str(one)) for one in free):
             continue
         if key not in loops:
             loops[key] = len(loops) + 1
@@ -262,23 +261,16 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[_Statement]) ->
 
 
 def _of_step(reading: Reading) -> Iterator[_Statement]:
-    step, rule, ties = reading.written, reading.action, ""
-    if (
-        rule.greediness == "greedy"
-        and names.is_random(step.action)
-        and not rule.is_tolerant
-        and terms.tables_in(rule.score) <= terms.tables_in(step.action)
-    ):
-        step, ties = (
-            replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME)),
-            ", with ties broken at random",
-        )
+    step, rule = reading.written, reading.action
+    is_greedy = rule.greediness == "greedy" and not (rule.is_tolerant or rule.if_positive)
+    if is_greedy and terms.tables_in(rule.score) <= terms.tables_in(step.action):
+        step = replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME))
     step = _with_own_names(step)
     for name, variable in step.variables.items():
         if variable.start != terms.UNSET:
             parts = name(*variable.index).xreplace(OWN), variable.start.xreplace(OWN)
             yield 0, "{} <- {}" + " everywhere" * bool(variable.index), parts, variable.start_line
-    yield from _each_step(step, _plainest_action(step), ties)
+    yield from _each_step(step, _plainest_action(step))
     writes = _writes(step)
     earlier: dict[Term, Term] = {}
     for name, gain in counts(step).items():

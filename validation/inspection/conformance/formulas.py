@@ -298,7 +298,7 @@ class Comparison:
 
     def _logs(self, logs: list[Term]) -> None:
         wanted = with_iota(self.like.width)[1]
-        self.logs = [plain(log) for log in logs if not any(self._same(log, other) for other in wanted)]
+        self.logs = [plain(log) for log in logs if all(difference(log, other) for other in wanted)]
         for log in logs:
             words = f"the log factor is {plain(log)}"
             first, later = (value_at(log, point_with({"visits": visits})) for visits in (1, 999))
