@@ -33,7 +33,7 @@ from .library import FUNCTIONS, METHODS
 from .machine import Machine
 from .objects import PLAIN_CLASSES, Outside, Super
 from .operators import has_special
-from .syntax import BASES, classes_of, is_generated, is_read, is_stub, is_written, package_of
+from .syntax import BASES, classes_of, is_generated, is_read, is_stub, is_written, package_of, stands_in
 from .values import (
     UNBOUND,
     Array,
@@ -72,14 +72,22 @@ class Calls:
         self.m, self.run, self.outside = m, run, Outside(m)
         self._own: dict[Any, Callable[..., Value]] = {
             getattr: self._getattr,
-            hasattr: lambda m, value, name: number(_is_bound(self.find(value, name)), bool),
+            hasattr: lambda m, value, name: (
+                m.derived(value)
+                if isinstance(value, Unknown)
+                else number(_is_bound(self.find(value, name)), bool)
+            ),
             setattr: lambda m, *given: objects.set_attribute(self.outside, *given),
             object.__setattr__: lambda m, *given: objects.set_attribute(self.outside, *given, hooked=False),
             super: lambda m, after, instance: Super(after, instance),
             callable: lambda m, value: (
-                isinstance(value, Closure | Partial | Method | Native)
-                or callable(value)
-                or has_special(value, "__call__")
+                m.derived(value)
+                if isinstance(value, Unknown)
+                else (
+                    isinstance(value, Closure | Partial | Method | Native)
+                    or callable(value)
+                    or has_special(value, "__call__")
+                )
             ),
         }
 
@@ -91,6 +99,11 @@ class Calls:
             return self.call(
                 function.function, *function.arguments, *arguments, **(dict(function.keywords) | keywords)
             )
+        if (
+            isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType)
+            and function.__objclass__ is not object
+        ):
+            return self.call(self.attribute(arguments[0], function.__name__), *arguments[1:], **keywords)
         if isinstance(function, Closure):
             return self.run(function, list(arguments), keywords)
         if isinstance(function, Obj):
@@ -197,7 +210,15 @@ class Calls:
         ):
             return Method(value, name)
         if isinstance(value, Obj | Record | Super):
-            return objects.attribute_of_object(self.outside, value, name)
+            found = objects.attribute_of_object(self.outside, value, name)
+            if (
+                found is UNBOUND
+                and isinstance(value, Obj)
+                and (stands_in(value.kind) or hasattr(value.kind, name))
+                and not hasattr(value.kind, "__slots__")
+            ):
+                raise NotFollowed(f"{name} of this object is not followed")
+            return found
         if type(value) is str and (str, name) in METHODS:
             return Method(value, name)
         if isinstance(value, Unknown):

@@ -18,7 +18,7 @@ from .iteration import RETURNED, Iteration
 from .machine import Machine, Mark
 from .operators import truth
 from .sequences import as_seq, new_list, nth
-from .syntax import is_stub
+from .syntax import definition_of, is_stub, special_of
 from .values import RAISED, UNBOUND, List, NotFollowed, Obj, Raises, Scope, Seq, Unknown, Value, number
 
 # The exceptions of which the machine is told the exact conditions.
@@ -127,11 +127,17 @@ class Compound:
             may_catch = any(isinstance(one, ast.ExceptHandler) for one in ast.walk(generator.node))
         elif (isinstance(manager, Unknown) and manager.inert) or is_stub(manager):
             body(manager)
-            may_catch = "suppress" in ast.unparse(item.context_expr)
+            may_catch = False
         else:
             body(operators.special(m, manager, "__enter__"))
             m.line = line
-            may_catch = truth(m, operators.special(m, manager, "__exit__", None, None, None)) != FALSE
+            operators.special(m, manager, "__exit__", None, None, None)
+            results = (
+                one.value
+                for one in ast.walk(definition_of(special_of(manager.kind, "__exit__")))
+                if isinstance(one, ast.Return)
+            )
+            may_catch = any(one and not (isinstance(one, ast.Constant) and not one.value) for one in results)
         if may_catch:
             m.line = line
             self._blur(mark)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ....sim.compiler.translation.syntax import Definition
-from ..logic.terms import And, Equal, Ite, Not
+from ..logic.terms import And, Equal, Ite, Not, at_most
 from . import objects, operators, renewal, sequences
 from .calls import Calls
 from .machine import Machine
@@ -127,17 +127,21 @@ class Expressions:
             self.m.each(value, lambda one: self.assign(target, one, scope))
             return
         m, parts = self.m, target.elts
+        star = next((place for place, part in enumerate(parts) if isinstance(part, ast.Starred)), len(parts))
         if isinstance(value, Unknown):
             items = [m.derived(value) for _ in parts]
-        elif type(value) is tuple or any(isinstance(part, ast.Starred) for part in parts):
-            items = sequences.items_of(m, value)
+        elif type(value) is tuple and star == len(parts):
+            items = value
         else:
             seq = as_seq(m, value, to_end=True)
-            m.require(Equal(seq.length, len(parts)), "the number of items may not fit here")
-            items = [nth(seq, place) for place in range(len(parts))]
-        for star in (place for place, part in enumerate(parts) if isinstance(part, ast.Starred)):
-            end = len(items) - len(parts) + star + 1
-            items[star:end] = [sequences.new_list(self.m, sequences.listed(items[star:end]))]
+            extra = seq.length - len(parts)
+            m.require(
+                Equal(extra, 0) if star == len(parts) else at_most(-1, extra),
+                "the number of items may not fit here",
+            )
+            items = [nth(seq, place if place < star else place + extra) for place in range(len(parts))]
+            if star < len(parts):
+                items[star] = sequences.new_list(m, sequences.seq_of(extra + 1, lambda j: nth(seq, j + star)))
         for part, item in zip(parts, items, strict=True):
             self.assign(part.value if isinstance(part, ast.Starred) else part, item, scope)
 

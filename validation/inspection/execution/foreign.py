@@ -16,6 +16,7 @@ from . import frames, operators, sequences, stand_ins
 from .machine import Machine
 from .numbers import on_host
 from .objects import Outside
+from .operators import has_special
 from .sequences import POSITION, as_seq
 from .syntax import is_inert, is_read, is_sink, package_of
 from .values import (
@@ -236,9 +237,13 @@ def _is_pure(m: Machine, function: Any, package: str, name: str) -> bool:
 def _effect(
     function: Any, package: str, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]
 ) -> Effect:
-    named = dict(keywords)
-    with suppress(TypeError, ValueError):
+    try:
         named = inspect.signature(function).bind(*arguments, **keywords).arguments | keywords
+    except (TypeError, ValueError):
+        # Any array after the first may be the one for the result.
+        named = {
+            "out": any(isinstance(one, Array | Unknown) for one in arguments[1:]) and package == "numpy"
+        } | keywords
     if name in _WRITING or any(
         named.get(key) not in (None, False) for key in ("out", "overwrite_input", "inplace")
     ):
@@ -297,7 +302,11 @@ def _method(
 
 def _to_sink(m: Machine, name: str, given: tuple[Value, ...]) -> Unknown:
     """A sink may write an object out, but must be given no function to call."""
-    if any(isinstance(one, Closure | Partial | Suspended | FunctionType | Native) for one in given):
+    if any(
+        isinstance(one, Closure | Partial | Suspended | FunctionType | Native | Method)
+        or has_special(one, "__call__")
+        for one in given
+    ):
         raise NotFollowed(f"{name} is given a function, and is not followed")
     operators.written(m, *given)
     return replace(m.unknown(f"the result of {name} is not followed"), sink=True)

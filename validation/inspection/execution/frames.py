@@ -106,7 +106,7 @@ class Frame:
 
     @property
     def index(self) -> Any:
-        return self.rows
+        return _Index(self.rows)
 
     @property
     def loc(self) -> Any:
@@ -147,6 +147,17 @@ class Frame:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         _unfollowed(self.rows, "append")(value)
+
+
+class _Index:
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+
+    def __contains__(self, label: Any) -> bool:
+        return label in self.rows
+
+    def __iter__(self) -> Any:
+        return iter(self.rows)
 
 
 class _Labelled:

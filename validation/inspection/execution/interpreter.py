@@ -186,7 +186,11 @@ class Interpreter:
         return FALSE
 
     def run_assert(self, node: ast.Assert, scope: Scope) -> None:
-        self.m.require(truth(self.m, self.value(node.test, scope)), "this assertion may fail")
+        holds = truth(self.m, self.value(node.test, scope))
+        if not is_stand_in(scope.function.function):
+            self.m.require(holds, "this assertion may fail")
+        elif not self.m.known.prove(holds):
+            raise NotFollowed("this form of the call is not followed")
 
     def run_raise(self, node: ast.Raise, scope: Scope) -> None:
         raise Raises(RAISED)

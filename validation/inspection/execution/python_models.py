@@ -23,7 +23,7 @@ from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
 from .operators import has_special, truth
 from .sequences import POSITION, as_seq, iterator, new_list, nth, seq_of, whole
-from .syntax import BASES
+from .syntax import BASES, stands_in
 from .values import (
     UNBOUND,
     Array,
@@ -277,7 +277,7 @@ def _own_attribute(m: Machine, value: Value, name: str) -> Value:
 def python_types(value: Value) -> tuple[type, ...]:
     """The types that the value may have."""
     if isinstance(value, Obj | Record | Namespace):
-        return (value.kind,)
+        return () if stands_in(value.kind) else (value.kind,)
     if isinstance(value, Num):
         kind = value.kind
         return (

@@ -296,4 +296,4 @@ def start_again(m: Machine, old: Holder) -> None:
         raise NotFollowed("taking this object out of a dictionary is not followed")
     set_aside(m, old)
     for one in old.cells.stores.values():
-        _write(m, one, old.at, one.first)
+        _write(m, one, old.at, False if one.key[0] == "has" else one.first)

@@ -111,9 +111,7 @@ def as_seq(m: Machine, value: Value, to_end: bool = False) -> Seq:
     if isinstance(value, Array):
         return seq_of(value.shape[0], lambda j: row(m, value, j))
     if isinstance(value, Dict):
-        return m.each(
-            m.read(value, "keys"), lambda keys: as_seq(m, unlisted(m, value) if keys is None else keys)
-        )
+        return _keys(m, value)
     if isinstance(value, View):
         return opened(m, value)()
     if isinstance(value, Suspended):
@@ -148,6 +146,21 @@ def _of_either(m: Machine, value: Choice, to_end: bool) -> Seq:
 
 def _size(value: Value) -> Term:
     return Floor(term_of(value)) if isinstance(value, Unknown) else term_of(value)
+
+
+def _keys(m: Machine, table: Dict) -> Seq:
+    keys = m.read(table, "keys")
+    seq = as_seq(m, unlisted(m, table) if any(one is None for one in options(keys)) else keys)
+    counts = kind_of(seq.item) and term_of(seq.item) == seq.variable
+    if not table.is_set or counts or isinstance(seq.item, Unknown) or seq.length in (0, 1):
+        return seq
+    # Only whole numbers from 0 on lie in a set in the order in which they were added.
+    return seq_of(
+        seq.length,
+        lambda j: nth(
+            seq, terms.Shuffled(terms.Share(sympy.Symbol("order of set"), seq.length), seq.length, j)
+        ),
+    )
 
 
 def unlisted(m: Machine, table: Dict) -> Unknown:
@@ -320,7 +333,7 @@ def _from_end(m: Machine, index: Term, length: Term) -> Term:
 
 def position(m: Machine, value: Value, length: Term, container: Holder | None = None) -> Term:
     index = _from_end(m, whole(value), length)
-    m.on_lookup(IndexError, within(index, length))
+    m.on_lookup(IndexError, Less(index, length))
     if index.is_Integer and length.is_Integer and not 0 <= index < length:
         raise Raises("this index is out of range")
     if not terms.tables_in(index, length) & m.unknowns.keys():

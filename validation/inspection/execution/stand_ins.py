@@ -1,10 +1,12 @@
 """Plain Python that is read in place of functions and classes of libraries.
 
-Each does what its original does, and the tests run both. What it does is put down to the line that called it.
+Each does what its original does, and the tests run both. An assertion says which uses it covers. What it does
+is put down to the line that called it.
 """
 
 import bisect
 import collections
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -346,6 +348,18 @@ class Progress:
         return print
 
 
+@stands_for(contextlib.suppress)
+class _Suppress:
+    def __init__(self, *errors: Any) -> None:
+        self.errors = errors
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, error: Any, *more: Any) -> bool:
+        return error is not None and issubclass(error, self.errors)
+
+
 class Managed:
     """What `contextlib.contextmanager` makes of a generator."""
 
@@ -419,7 +433,8 @@ def _append(own: Any, values: Any, axis: Any = None) -> Any:
 @stands_for(np.delete)
 def _delete(own: Any, place: int) -> Any:
     line = np.ravel(own)
-    place = int(place) + len(line) * (place < 0)
+    assert np.ndim(place) == 0
+    place = place + len(line) * (place < 0)
     return tabulated((len(line) - 1,), lambda i: line[i + (i >= place)])
 
 
@@ -482,7 +497,8 @@ def _allclose(one: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8) -> A
 
 @stands_for(np.searchsorted, (Array, "searchsorted"))
 def _searchsorted(own: Any, value: Any, side: str = "left") -> int:
-    return (bisect.bisect_left if side == "left" else bisect.bisect_right)(own, float(value))
+    assert np.ndim(value) == 0
+    return (bisect.bisect_left if side == "left" else bisect.bisect_right)(own, value)
 
 
 @stands_for(np.ravel_multi_index)

@@ -78,6 +78,11 @@ def is_stand_in(function: FunctionType) -> bool:
     return function.__globals__.get("__package__") == __package__
 
 
+def stands_in(kind: type) -> bool:
+    """Whether the class is read in place of a library's."""
+    return module_of(kind).startswith(f"{__package__}.")
+
+
 def is_stub(thing: Any, inherited: bool = False) -> bool:
     """Whether it is what `stub_modules` puts in place of anything in a library, and so does nothing."""
     return isinstance(thing, type) and (hasattr(thing, "is_stub") if inherited else "is_stub" in vars(thing))

@@ -1,0 +1,532 @@
+"""Kinds of Python, each as the new value of the visited entry of Q. The reading of each must be exact.
+
+A form is given the agent and the step. What its `with_state` returns is the agent's `own`.
+"""
+
+# ruff: noqa
+import bisect
+import collections
+import contextlib
+import copy
+import dataclasses
+import enum
+import functools
+import heapq
+import itertools
+import json
+import logging
+import math
+import operator
+
+import numpy as np
+
+EXACT, UNREAD = {}, {}
+
+
+def agent_of(form, state=lambda self: None):
+    class Agent:
+        def __init__(self, task):
+            self.S, self.A, self.T = task.states, task.actions, task.steps
+            self.Q, self.N = np.ones((self.S, self.A)), np.zeros((self.S, self.A), int)
+            self.own = state(self)
+
+        def act(self, h, s):
+            return self.Q[s].argmax()
+
+        def observe(self, h, s, a, r, y):
+            self.N[s, a] += 1
+            self.Q[s, a] = form(self, s, a, r, y, int(self.N[s, a]))
+
+        def q_values(self):
+            return self.Q
+
+    return Agent
+
+
+def exact(form, state=lambda self: None, forms=EXACT):
+    forms[form.__name__] = agent_of(form, state)
+
+
+def with_state(state, forms=EXACT):
+    return lambda form: exact(form, state, forms)
+
+
+def unread(form):
+    exact(form, forms=UNREAD)
+
+
+# Loops.
+
+
+@exact
+def loop_in_a_branch(self, s, a, r, y, t):
+    total = r
+    if t > 2:
+        for b in range(self.A):
+            self.Q[y, b] = r / 2
+            total += b
+    return total / 9
+
+
+@exact
+def while_counts(self, s, a, r, y, t):
+    b, total = self.A, 0.0
+    while b > 0:
+        b -= 1
+        total += self.Q[y, b]
+    i = 0
+    while True:
+        i += 2
+        if i >= t:
+            break
+    return (r + total) / (self.A + i + b)
+
+
+@exact
+def while_without_a_bound(self, s, a, r, y, t):
+    halvings = 0
+    while t > 1:
+        t, halvings = t // 2, halvings + 1
+    return r / (1 + halvings)
+
+
+def _stage_ends(self):
+    ends, length, total = set(), 1, 0
+    while total < self.T:
+        total += length
+        ends.add(total)
+        length += 1 + length // self.A
+    return ends
+
+
+@with_state(_stage_ends)
+def set_built_by_while(self, s, a, r, y, t):
+    return r if t in self.own else self.Q[s, a] * 0.9
+
+
+def _first_unvisited(self, y):
+    best, top = -1, -1e9
+    for b in range(self.A):
+        if self.N[y, b] == 0:
+            return b
+        if (score := self.Q[y, b] + 1 / self.N[y, b]) > top:
+            best, top = b, score
+    return best
+
+
+@exact
+def early_return(self, s, a, r, y, t):
+    return r / (1 + _first_unvisited(self, y))
+
+
+@exact
+def loop_with_else(self, s, a, r, y, t):
+    for b in range(self.A):
+        if self.Q[y, b] < 0.5:
+            break
+    else:
+        b = 7
+    return r / (1 + b)
+
+
+@exact
+def planning(self, s, a, r, y, t):
+    value = np.zeros(self.S)
+    for _ in range(self.S):
+        value = 0.4 * self.Q.max(axis=1) + 0.3 * value[::-1]
+    return r / 2 + value[y] / 2
+
+
+def _appended(self):
+    rows = []
+    for s in range(self.S):
+        rows.append([])
+        for a in range(self.A):
+            rows[s].append([s + a])
+    return rows
+
+
+@with_state(_appended)
+def lists_built_by_appending(self, s, a, r, y, t):
+    self.own[s][a][0] += r
+    return 1 / (1 + self.own[y][a][0])
+
+
+# Generators and iterators.
+
+
+def _doubling():
+    length = 1
+    while True:
+        yield length
+        length *= 2
+
+
+@with_state(
+    lambda self: frozenset(itertools.takewhile(lambda end: end < self.T, itertools.accumulate(_doubling())))
+)
+def endless_generator(self, s, a, r, y, t):
+    return r / 2 if t in self.own else r
+
+
+@with_state(lambda self: (_doubling(), itertools.count(3), itertools.cycle(range(self.A))))
+def resumed_iterators(self, s, a, r, y, t):
+    return r / sum(next(one) for one in self.own)
+
+
+@exact
+def lazy_generator(self, s, a, r, y, t):
+    later = (r * b for b in range(self.A))
+    r = r / 2
+    return max(later) / self.A
+
+
+@exact
+def iterator_sees_writes(self, s, a, r, y, t):
+    row = self.Q[y].copy()
+    for b, value in enumerate(row):
+        row[(b + 1) % self.A] = value / 2 + r
+    return row[0] / 3
+
+
+@exact
+def tools_of_iteration(self, s, a, r, y, t):
+    row = self.Q[y].tolist()
+    both = itertools.chain(map(operator.neg, row), filter(None, [r, 0]))
+    folded = functools.reduce(lambda total, one: total / 2 + one, both, 0.0)
+    firsts, seconds = zip(*enumerate(row))
+    return abs(folded) / 9 + sum(firsts) * seconds[a] / 20 + bisect.bisect(range(0, self.T, 2), t) / 50
+
+
+# Statements.
+
+
+class Phase(enum.IntEnum):
+    EARLY = 0
+    LATE = 1
+
+
+@exact
+def patterns(self, s, a, r, y, t):
+    match Phase.LATE if t > 2 else Phase.EARLY, [s, y]:
+        case Phase.EARLY, [0 | 1, *_]:
+            return r
+        case _, [one, other] if one == other:
+            return r / 2
+    return r / 3
+
+
+@exact
+def caught_lookups(self, s, a, r, y, t):
+    try:
+        import a_package_that_is_missing as absent
+    except ImportError:
+        absent = None
+    try:
+        value = self.Q[y + 1, a]
+    except IndexError:
+        value = 0.25
+    try:
+        best = self.Q[y].max()
+    except Exception:
+        best = 9
+    try:
+        self.steps += 1
+    except AttributeError:
+        self.steps = 1
+    return (r + value + best) / (3 + self.steps) if absent is None else 0
+
+
+@contextlib.contextmanager
+def _scaled(self, factor):
+    self.own = factor
+    yield self
+    self.own = 1
+
+
+@with_state(lambda self: 1)
+def context_manager(self, s, a, r, y, t):
+    with _scaled(self, 4) as same, np.errstate(all="ignore"):
+        inner = r / same.own
+    return inner + self.own / 9
+
+
+STEPS, SEEN = 0, []
+
+
+def _start_globals(self):
+    global STEPS
+    STEPS = 0
+    SEEN.clear()
+    Counted.made = 0
+
+
+class Counted:
+    made = 0
+
+
+@with_state(_start_globals)
+def globals_and_class_attributes(self, s, a, r, y, t):
+    global STEPS
+    STEPS += a
+    Counted.made += y
+    SEEN.append(r)
+    return SEEN[0] / (1 + STEPS + Counted.made)
+
+
+@exact
+def bits(self, s, a, r, y, t):
+    return r / (1 + (t & (t - 1) == 0) + (t ^ a) + (t | y) + t.bit_length() + (~t + t))
+
+
+# Containers and objects.
+
+
+def _rows(self):
+    rows = {s: {a: 0.5 for a in range(self.A)} for s in range(self.S)}
+    return rows, {s: dict(rows[s]) for s in rows}, copy.deepcopy(rows)
+
+
+@with_state(_rows)
+def copies_of_dictionaries(self, s, a, r, y, t):
+    first, second, third = self.own
+    first[s][a], third[y][a] = r, r / 2
+    return (sum(first[y].values()) + max(second[s].values()) + third[s][a]) / 9
+
+
+@with_state(lambda self: copy.deepcopy([[0.0] * self.A] * self.S))
+def deep_copy_keeps_sharing(self, s, a, r, y, t):
+    self.own[s][a] += r
+    return 1 / (1 + self.own[y][a])
+
+
+@with_state(lambda self: dict.fromkeys(itertools.product(range(self.S), range(self.A)), 0.0))
+def keys_of_a_product(self, s, a, r, y, t):
+    self.own[s, a] += r
+    return 1 / (1 + self.own[y, a])
+
+
+@with_state(lambda self: [[0.0] * self.A for _ in range(self.S)])
+def row_replaced(self, s, a, r, y, t):
+    old, self.own[s] = self.own[s], [r + one / 2 for one in self.own[y]]
+    return (old[a] + self.own[s][a]) / 5
+
+
+@with_state(lambda self: {})
+def lists_under_new_keys(self, s, a, r, y, t):
+    self.own.setdefault((s, a), []).append(r)
+    if len(self.own[s, a]) < 3:
+        return self.Q[s, a] * 0.9
+    batch = self.own.pop((s, a))
+    return batch[0] / len(batch)
+
+
+@with_state(lambda self: {0: [0.5] * self.A})
+def rows_added_to_a_first_one(self, s, a, r, y, t):
+    for state in (s, y):
+        if state not in self.own:
+            self.own[state] = [r] * self.A
+    self.own[s][a] /= 2
+    return self.own[y][a]
+
+
+@with_state(lambda self: collections.defaultdict(float))
+def keys_in_their_order(self, s, a, r, y, t):
+    self.own[y, a] += r
+    (first, _), *_ = list(self.own.items())[:1]
+    return first[0] / 9 + len(self.own) / 20 + ((s, a) in self.own) / 4
+
+
+class Missing(dict):
+    def __missing__(self, key):
+        return 0.5
+
+
+@with_state(lambda self: (Missing(), collections.Counter(), collections.deque(maxlen=2)))
+def other_containers(self, s, a, r, y, t):
+    table, counts, window = self.own
+    table["%d-%d" % (s, a)] = r
+    counts.update([y])
+    window.append(r)
+    return (table["{}-{}".format(y, a)] + window[0]) / (2 + counts[s])
+
+
+@with_state(lambda self: [0.0, 1.0])
+def edits_of_a_list(self, s, a, r, y, t):
+    self.own.insert(1, r)
+    self.own += [r / 2]
+    del self.own[0]
+    del self.own[-1:]
+    return self.own[0] / 2 + self.own[1] / 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    scale: float = 0.5
+    shift: float = 0.0
+
+
+class Loose:
+    def __init__(self, **given):
+        self.__dict__.update(given)
+
+    def __setattr__(self, name, value):
+        object.__setattr__(self, name, value / 2)
+
+    def __rmul__(self, other):
+        return other * self.scale
+
+
+Pair = collections.namedtuple("Pair", "low high")
+
+
+@with_state(
+    lambda self: Loose(**dataclasses.asdict(dataclasses.replace(Settings(), **json.loads('{"shift": 0.1}'))))
+)
+def attributes(self, s, a, r, y, t):
+    twin = copy.copy(self.own)
+    twin.shift = r
+    return Pair(0, 1)._replace(low=r).low * self.own + vars(twin)["shift"] / 2 + self.own.shift
+
+
+# NumPy and pandas.
+
+
+@exact
+def arrays_of_indices(self, s, a, r, y, t):
+    rows = np.arange(self.S)
+    self.Q[rows, (rows + a) % self.A] *= 0.9
+    self.Q[[y, y], [a, a]] = [0.1, r]
+    counts = np.zeros(self.S)
+    np.add.at(counts, ([s, y, y],), 1)
+    return self.Q[[s, y], :].max(axis=1).mean() / counts[y]
+
+
+@exact
+def masks_and_slices(self, s, a, r, y, t):
+    row = self.Q[y].copy()
+    row[row > 0.8] -= r / 2
+    row[::2] += 0.1
+    return row[np.s_[a]] / 2 + self.Q[:, ::-1][s, a] / 4
+
+
+@exact
+def assembled_arrays(self, s, a, r, y, t):
+    row = np.append(np.pad(self.Q[y], (1, 0)), r)
+    table = np.column_stack((row, np.flip(row))) @ np.array([0.25, 0.5])
+    return (
+        np.cumsum(table)[a + 1] + np.eye(self.A)[a] @ np.linspace(0, 1, self.A) + np.outer(row, row)[1, -1]
+    ) / 9
+
+
+@exact
+def statistics_of_arrays(self, s, a, r, y, t):
+    row = self.Q[y]
+    flat = np.ravel_multi_index((s, a), self.Q.shape)
+    spread = np.var(row) + np.average([r, row[a]], weights=[1, t]) + np.sort(row)[-1]
+    return spread / (3 + np.unravel_index(flat, self.Q.shape)[0]) + row.max(initial=2.0) / 9
+
+
+@with_state(lambda self: np.zeros((self.S, self.A), np.dtype([("total", "f8"), ("n", "i8")])))
+def array_of_records(self, s, a, r, y, t):
+    entry = self.own[s, a]
+    entry["total"] += r
+    entry["n"] += 1
+    return self.own["total"][y, a] / 9 + 0.5 / entry["n"]
+
+
+def _frame(self):
+    import pandas
+
+    return pandas.DataFrame(0.5, index=[str(s) for s in range(self.S)], columns=list(range(self.A)))
+
+
+@with_state(_frame)
+def data_frame(self, s, a, r, y, t):
+    self.own.loc[str(s), a] += (r - self.own.loc[str(y), :].max()) / 4
+    row = self.own.loc[str(s)]
+    return row[a] / (1 + row.idxmax() + row[row == row.max()].index[0])
+
+
+class Meter:
+    def __init__(self):
+        self.seen = [[]]
+
+    def __repr__(self):
+        return f"{len(self.seen)} lists"
+
+
+@with_state(lambda self: (Meter(), [], logging.getLogger("forms"), {}))
+def logs(self, s, a, r, y, t):
+    meter, heap, log, notes = self.own
+    meter.seen[-1].append(r)
+    meter.seen.append([])
+    heapq.heappush(heap, (r, t))
+    log.debug("%s %s %s", meter, self.Q, np.percentile(self.Q, 50))
+    try:
+        notes[f"{r:.2f}"] = np.diagonal(self.Q).mean() / (t - 1 + r)
+    except ZeroDivisionError:
+        pass
+    return r
+
+
+# Writes that the reading cannot follow. Each must stop it.
+
+
+@unread
+def write_through_an_unknown_view(self, s, a, r, y, t):
+    np.atleast_2d(self.Q)[y] *= 0.5
+    return r
+
+
+@unread
+def write_by_a_method_of_the_class(self, s, a, r, y, t):
+    np.ndarray.sort(self.Q[y])
+    return r
+
+
+@unread
+def result_into_a_positional_array(self, s, a, r, y, t):
+    np.maximum.accumulate(self.Q[s], 0, None, self.Q[y])
+    return r
+
+
+@with_state(lambda self: [], UNREAD)
+def write_through_a_log(self, s, a, r, y, t):
+    self.own.append([self.Q[y]])
+    self.own[0][0][a] = 0
+    return r
+
+
+@unread
+def suppressed_error(self, s, a, r, y, t):
+    with contextlib.suppress(ZeroDivisionError):
+        r = r / (t - 1)
+    return r
+
+
+class Talkative:
+    def __init__(self, table):
+        self.table = table
+
+    def __str__(self):
+        self.table[0] = 0
+        return ""
+
+
+@unread
+def printing_that_writes(self, s, a, r, y, t):
+    logging.debug("%s", [Talkative(self.Q)])
+    return r
+
+
+@with_state(lambda self: [[0.0] * self.A for _ in range(self.S)], UNREAD)
+def reference_to_a_replaced_row(self, s, a, r, y, t):
+    kept, self.own[s] = self.own[y], [r] * self.A
+    return kept[a]
+
+
+@unread
+def iterator_used_twice(self, s, a, r, y, t):
+    values = iter(self.Q[y])
+    return sum(one * other for one, other in zip(values, values))
