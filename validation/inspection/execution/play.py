@@ -372,6 +372,7 @@ class Play:
             leaf: one.store for one in (*seen.carried, *self._kept.values()) for leaf in one.leaves.values()
         }
         lines = {leaf: store.line for leaf, store in stores.items()}
+        at_once = dict(after)
         derived = self._deferred.put(self.clock, seen.start, after, stores) if self._deferred else {}
         presence: dict[Any, Any] = {
             (store.cells, store.key[1]): leaf.name
@@ -393,6 +394,7 @@ class Play:
                 lines[leaf],
                 self._start_lines.get(store, store.cells.line),
                 presence.get(owner),
+                term != at_once[leaf],
             )
         obligations, narrow = (
             tuple(

@@ -42,7 +42,8 @@ class Variable:
     """A table, or one number. `start` and `after` give its entry at `index`, at first and after a step.
 
     `line` last wrote it in a step, and `start_line` before the first. The keys of a dictionary are a variable
-    too: where `present` is 0 at the beginning of the index, this variable has not been written.
+    too: where `present` is 0 at the beginning of the index, this variable has not been written. One that
+    `is_deferred` gets its updates only when the episode ends.
     """
 
     index: tuple[Term, ...]
@@ -51,6 +52,7 @@ class Variable:
     line: Line | None
     start_line: Line | None
     present: Any = None
+    is_deferred: bool = False
 
     def start_at(self, *index: Term) -> Term:
         return function_of(self.index, self.start)(*index)
