@@ -170,8 +170,8 @@ class Calls:
             return partial(self.call, function.py_func, *arguments, **keywords)
         if isinstance(function, FunctionType) and function.__code__ is _manager.__code__:
             return partial(
-                self.call, stand_ins.Managed, self.call(function.__wrapped__, *arguments, **keywords)
-            )  # pyright: ignore[reportFunctionMemberAccess]
+                self.call, stand_ins.Managed, self.call(vars(function)["__wrapped__"], *arguments, **keywords)
+            )
         if isinstance(function, FunctionType) and is_generated(function) and function.__name__ == "__init__":
             return partial(objects.fill_dataclass, self.outside, function, list(arguments), keywords)
         if is_written(function):

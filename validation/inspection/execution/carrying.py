@@ -118,7 +118,7 @@ def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: boo
     owned = isinstance(value, Holder) and is_own(value.cells)
     if isinstance(value, Holder) and value.cells.renewals:
         return Shape(form="opaque")
-    if owned and (value.cells.moved or value.cells.rebound or value.cells.lost is not None):
+    if isinstance(value, Holder) and owned and (value.cells.moved or value.cells.rebound or value.cells.lost):
         return Shape(form="opaque")
     if (owned or not isinstance(value, Holder)) and (record := _as_record(m, value)):
         parts = tuple(_shape(m, item, is_own, True) for item in record.items)
@@ -342,7 +342,7 @@ class Carried:
             return value.at[path[0]]
         if shape.form == "number":
             return term_of(value)
-        if shape.form == "array":
+        if isinstance(value, Array):
             return value.shape[path[1]] if path[0] == "size" else term_of(arrays.element(m, value, *index))
         if path == ("length",) and shape.form == "list":
             return term_of(m.read(value, "length"))

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from ....sim.compiler.translation.syntax import jumps_out
 from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Less, Not, Term, at_most, either, implies, nonzero
@@ -28,6 +29,13 @@ _TOTAL = ("add", "sub", "mul", "square")
 
 
 _OF_LOOKUPS = {"this index may be out of range", "this key may be missing", "this key is missing"}
+
+
+def _may_catch(manager: Value) -> bool:
+    """Whether the __exit__ of a context manager may return something true."""
+    method: Any = special_of(manager.kind, "__exit__")
+    results = (one.value for one in ast.walk(definition_of(method)) if isinstance(one, ast.Return))
+    return any(one and not (isinstance(one, ast.Constant) and not one.value) for one in results)
 
 
 class Compound:
@@ -132,12 +140,7 @@ class Compound:
             body(operators.special(m, manager, "__enter__"))
             m.line = line
             operators.special(m, manager, "__exit__", None, None, None)
-            results = (
-                one.value
-                for one in ast.walk(definition_of(special_of(manager.kind, "__exit__")))
-                if isinstance(one, ast.Return)
-            )
-            may_catch = any(one and not (isinstance(one, ast.Constant) and not one.value) for one in results)
+            may_catch = _may_catch(manager)
         if may_catch:
             m.line = line
             self._blur(mark)
@@ -164,8 +167,8 @@ class Compound:
         return And(goes_on, self.block(node.finalbody, scope))
 
     def _caught(self, handler: ast.ExceptHandler, scope: Scope) -> tuple[Value, ...]:
-        kinds = self.value(handler.type, scope) if handler.type else BaseException
-        return kinds if type(kinds) is tuple else (kinds,)
+        kinds: Value = self.value(handler.type, scope) if handler.type else BaseException
+        return kinds if isinstance(kinds, tuple) else (kinds,)
 
     def _handle(self, handler: ast.ExceptHandler, scope: Scope) -> Term:
         if handler.name:

@@ -173,7 +173,7 @@ class Expressions:
             else (self.value(one, scope),)
             for one in nodes
         ]
-        if all(type(part) is tuple or part.length.is_Integer for part in parts):
+        if all(isinstance(part, tuple) or part.length.is_Integer for part in parts):
             return tuple(item for part in parts for item in sequences.items_of(self.m, part))
         return reduce(sequences.concatenated, [as_seq(self.m, part) for part in parts])
 

@@ -18,7 +18,7 @@ from .numbers import on_host
 from .objects import Outside
 from .operators import has_special
 from .sequences import POSITION, as_seq
-from .syntax import is_inert, is_read, is_sink, package_of
+from .syntax import is_inert, is_read, is_sink, package_of, words
 from .values import (
     Array,
     Closure,
@@ -42,179 +42,36 @@ from .values import (
 Effect = Literal["reads", "shares", "writes"]
 
 # These can reach the agent in other ways, or end the program.
-_REFUSED = {
-    "sys",
-    "gc",
-    "inspect",
-    "ctypes",
-    "_ctypes",
-    "importlib",
-    "_frozen_importlib",
-    "runpy",
-    "signal",
-    "_signal",
-    "pdb",
-}
-_REFUSED_NAMES = {
-    "eval",
-    "exec",
-    "globals",
-    "locals",
-    "vars",
-    "delattr",
-    "memoryview",
-    "breakpoint",
-    "__import__",
-    "_exit",
-    "abort",
-    "kill",
-}
+_REFUSED = words("""
+    sys gc inspect ctypes _ctypes importlib _frozen_importlib runpy signal _signal pdb
+""")
+_REFUSED_NAMES = words("""
+    eval exec globals locals vars delattr memoryview breakpoint __import__ _exit abort kill
+""")
 # These write to no argument, but for one called `out`.
-_SHARING = {
-    "builtins",
-    "numpy",
-    "scipy",
-    "pandas",
-    "itertools",
-    "collections",
-    "copy",
-    "array",
-    "bisect",
-    "_bisect",
-    "fractions",
-    "decimal",
-}
-_WRITING = {
-    *(
-        "put",
-        "place",
-        "putmask",
-        "copyto",
-        "fill_diagonal",
-        "put_along_axis",
-        "nan_to_num",
-        "at",
-        "shuffle",
-        "next",
-    ),
-    *(
-        "insort",
-        "insort_left",
-        "insort_right",
-        "nditer",
-        "fill",
-        "resize",
-        "setfield",
-        "setflags",
-        "byteswap",
-    ),
-}
+_SHARING = words("""
+    builtins numpy scipy pandas itertools collections copy array bisect _bisect fractions decimal
+""")
+_WRITING = words("""
+    put place putmask copyto fill_diagonal put_along_axis nan_to_num at shuffle next insort insort_left
+    insort_right nditer fill resize setfield setflags byteswap
+""")
 # NumPy's functions and methods whose result is new, and Python's whose result holds no object.
-_COPYING = {
-    *(
-        "std",
-        "var",
-        "median",
-        "cumsum",
-        "sort",
-        "norm",
-        "unique",
-        "ptp",
-        "average",
-        "mean",
-        "sum",
-        "percentile",
-    ),
-    *(
-        "quantile",
-        "allclose",
-        "array_equal",
-        "convolve",
-        "histogram",
-        "bincount",
-        "round",
-        "tobytes",
-        "argsort",
-    ),
-    *(
-        "save",
-        "savez",
-        "savez_compressed",
-        "savetxt",
-        "array2string",
-        "errstate",
-        "seterr",
-        "set_printoptions",
-    ),
-    *(
-        "len",
-        "hash",
-        "id",
-        "int",
-        "float",
-        "bool",
-        "abs",
-        "isinstance",
-        "open",
-        "range",
-        "any",
-        "all",
-        "count",
-        "index",
-    ),
-}
+_COPYING = words("""
+    std var median cumsum sort norm unique ptp average mean sum percentile quantile allclose array_equal
+    convolve histogram bincount round tobytes argsort save savez savez_compressed savetxt array2string
+    errstate seterr set_printoptions len hash id int float bool abs isinstance open range any all count index
+""")
 # Methods of arrays, lists, strings and data frames that change nothing.
-READING_METHODS = {
-    *(
-        "mean",
-        "sum",
-        "max",
-        "min",
-        "std",
-        "var",
-        "any",
-        "all",
-        "argmax",
-        "argmin",
-        "round",
-        "cumsum",
-        "tolist",
-        "item",
-    ),
-    *(
-        "astype",
-        "copy",
-        "flatten",
-        "ravel",
-        "reshape",
-        "get",
-        "items",
-        "keys",
-        "values",
-        "format",
-        "join",
-        "to_csv",
-    ),
-}
+READING_METHODS = words("""
+    mean sum max min std var any all argmax argmin round cumsum tolist item astype copy flatten ravel reshape
+    get items keys values format join to_csv
+""")
 # These give the same result whenever they are given the same values.
 _PURE = {"math", "statistics", "re", "string", "posixpath", "argparse"}
-_PURE_NAMES = {
-    "finfo",
-    "iinfo",
-    "dtype",
-    "issubclass",
-    "loads",
-    "safe_load",
-    "literal_eval",
-    "bin",
-    "hex",
-    "chr",
-    "ord",
-    "ppf",
-    "isf",
-    "cdf",
-    "object",
-}
+_PURE_NAMES = words("""
+    finfo iinfo dtype issubclass loads safe_load literal_eval bin hex chr ord ppf isf cdf object
+""")
 
 
 def _as_python(m: Machine, value: Value) -> Any:
@@ -262,8 +119,8 @@ def unfollowed(
 ) -> Unknown:
     """The result of a function that has that effect on what it is `given`."""
     unknown = m.unknown_of(reason or f"{name} is not followed", *given)
-    for one in [one for one in reached(*given) if isinstance(one, View) and one.state]:
-        m.write(one.state, POSITION, None)
+    for state in [one.state for one in reached(*given) if isinstance(one, View) and one.state]:
+        m.write(state, POSITION, None)
     if not is_inert(*given):
         raise m.stop_at(unknown)
     if effect == "writes":

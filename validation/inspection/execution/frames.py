@@ -97,7 +97,7 @@ class Frame:
     """`rows` has an array for each label. The labels are `nested` if they are tuples."""
 
     def __init__(self, data: Any = None, index: Any = None, columns: Any = None, dtype: Any = None) -> None:
-        self.columns = list(range(data.shape[1]) if columns is None else columns)
+        self.columns: Any = list(range(data.shape[1]) if columns is None else columns)
         labels = list((() if data is None else range(len(data))) if index is None else index)
         values = np.full((len(labels), len(self.columns)), math.nan if data is None else data, dtype or float)
         self.labels = labels

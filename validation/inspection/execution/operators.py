@@ -16,7 +16,7 @@ from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Less, Not, Term, either,
 from . import arrays, dictionaries, numbers, renewal, sequences
 from .machine import Machine
 from .sequences import as_seq, nth
-from .syntax import is_inert, is_written, special_of
+from .syntax import is_inert, special_of
 from .values import (
     Array,
     Choice,
@@ -182,8 +182,8 @@ def written(m: Machine, *values: Value) -> Unknown:
     for one in reached(*values):
         if isinstance(one, Unknown) and not one.inert:
             raise m.stop_at(one)
-        for name in _WRITING if isinstance(one, Obj | Record) else ():
-            if is_written(method := getattr(one.kind, name, None)):
+        for name in _WRITING:
+            if isinstance(one, Obj | Record) and (method := special_of(one.kind, name)):
                 mark, line = m.mark(), m.line
                 m.call(method, one, *[m.unknown("this format is not followed")] * (name in _WRITING[-2:]))
                 if m.changed(mark) or any(own.fatal for own in m.obligations[mark.obligations :]):

@@ -119,7 +119,7 @@ class Play:
 
     def _own_step(self, action: Value) -> tuple[Value, Value]:
         if self.sites is None:
-            self.sites = list(self.interpreter.iteration.sites)
+            self.sites = list[Any](self.interpreter.iteration.sites)
             raise _Found
         if self.m.lasting is None or self.action is not None or self.m.loops:
             raise NotFollowed("env.step is followed only where one loop calls it once in each round")

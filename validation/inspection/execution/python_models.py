@@ -172,10 +172,14 @@ def _next(m: Machine, items: Value, default: Value = UNBOUND) -> Value:
         return operators.special(m, items, "__next__")
     if isinstance(items, Suspended) and isinstance(items.node, ast.FunctionDef):
         return m.resume(items, None, default)
-    position = m.read(items.state, POSITION) if isinstance(items, View) and items.state else None
-    seq = as_seq(m, items)
-    if position is not None and not any(isinstance(one, View | Suspended) for one in items.sources):
-        m.write(items.state, POSITION, number(term_of(position) + 1))
+    state = (
+        items.state
+        if isinstance(items, View) and not any(isinstance(one, View | Suspended) for one in items.sources)
+        else None
+    )
+    position, seq = state and m.read(state, POSITION), as_seq(m, items)
+    if state:
+        m.write(state, POSITION, number(term_of(position) + 1))
     if default is UNBOUND:
         return operators.get_item(m, seq, 0)
     return merge(Less(0, seq.length), nth(seq, 0), default)

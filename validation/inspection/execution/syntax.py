@@ -12,38 +12,18 @@ from ....sim.compiler.translation.syntax import Definition, definition, jumps_ou
 from ....sim.hosting.imports import is_users
 from .values import Closure, Namespace, Native, NotFollowed, Obj, Record, Suspended, Unknown, Value, reached
 
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # The package of the agent that is being read, which is the user's even if it is installed.
 AGENT_PACKAGE: ContextVar[str] = ContextVar("agent's package", default="")
-_SINKS = {
-    *(
-        "logging",
-        "warnings",
-        "pprint",
-        "traceback",
-        "io",
-        "_io",
-        "csv",
-        "_csv",
-        "json",
-        "pickle",
-        "_pickle",
-        "yaml",
-    ),
-    *(
-        "math",
-        "cmath",
-        "statistics",
-        "time",
-        "datetime",
-        "os",
-        "posix",
-        "posixpath",
-        "genericpath",
-        "pathlib",
-    ),
-    *("re", "string", "textwrap", "uuid", "platform", "hashlib", "_hashlib", "zlib", "_thread", "tempfile"),
-    *("tqdm", "rich", "tabulate", "loguru", "matplotlib", "seaborn", "wandb", "tensorboardX", "mlflow"),
-}
+_SINKS = words("""
+    logging warnings pprint traceback io _io csv _csv json pickle _pickle yaml math cmath statistics time
+    datetime os posix posixpath genericpath pathlib re string textwrap uuid platform hashlib _hashlib zlib
+    _thread tempfile tqdm rich tabulate loguru matplotlib seaborn wandb tensorboardX mlflow
+""")
 # Classes that stand in for those of Python as the bases of the user's.
 BASES: dict[type, type] = {}
 # The name under which a generator expression holds what its first loop runs over.

@@ -72,7 +72,7 @@ class Cells:
     shape: tuple[Term, ...] = ()
     # The dictionary, and the form of key, under which objects like it are added.
     slot: "tuple[Cells, Hashable] | None" = None
-    stores: "dict[Hashable, Store]" = field(default_factory=dict)
+    stores: "dict[Any, Store]" = field(default_factory=dict)
 
     def store(self, key: Hashable, indices: int = 0, content: Value = UNBOUND) -> "Store":
         if key not in self.stores:
