@@ -23,7 +23,7 @@ from .algorithm.reading import Reading, read
 from .algorithm.rules import NoFormula, algorithm_of, rule_of, text_of
 from .conformance import observed, two_readings
 from .conformance.confirmation import confirm, confirming_runs
-from .conformance.formulas import Comparison
+from .conformance.formulas import compare
 from .conformance.hazards import hazards
 from .conformance.source_line import with_line
 from .departures import Departure, Witness, harmful_first
@@ -80,7 +80,7 @@ def _formulas(found: Algorithm | None) -> dict[str, str]:
 
 
 def examine_formulas(agent: Rule, like: Rule) -> Examination:
-    found = Comparison(algorithm_of(agent), like)
+    found = compare(algorithm_of(agent), like)
     return Examination(
         like,
         None,
@@ -128,9 +128,9 @@ class Examine:
             *(own.quirks if own else ()),
             *confirm(agent, reading, rule, runs),
         ]
-        beside_paper = own and Comparison(own, paper)
+        beside_paper = own and compare(own, paper)
         compared = (
-            Comparison(own, like) if own and like and like.fingerprint != paper.fingerprint else beside_paper
+            compare(own, like) if own and like and like.fingerprint != paper.fingerprint else beside_paper
         )
         holes = [
             *reading.doubts,

@@ -43,7 +43,7 @@ class _Machine:
         parts: Term = sympy.Tuple(*(part for one in self.operations for part in (*one.operands, one.guard)))
         self._standing: dict[Term, Term] = {}
         nodes = parts.atoms(AppliedUndef, terms.Binder, terms.Pick, terms.Share, terms.Noise)
-        for place, node in enumerate(sorted(nodes, key=hash)):
+        for place, node in enumerate(sympy.ordered(nodes)):
             if isinstance(node, AppliedUndef) and source(node.func) in gains:
                 self._standing[node] = gains[source(node.func)] * (names.t - 1)
             else:
@@ -51,6 +51,14 @@ class _Machine:
         # The index of an array that is filled before the run may reach the last visit.
         self._standing |= {one: names.t for one in parts.free_symbols if one.name[0] == "j"}
         self._plain: dict[Term, Term] = {}
+        # A condition on anything but counts, clocks and sizes may well hold.
+        arbitrary = [node for node in nodes if self._standing[node].is_number]
+        self.guards = {
+            one: self.formula(
+                terms.And(*(test for test in terms.conjuncts(one.guard) if not test.has(*arbitrary)))
+            )
+            for one in self.operations
+        }
 
     def formula(self, term: Term) -> Term:
         if term not in self._plain:
@@ -61,7 +69,7 @@ class _Machine:
         """The first operation whose result is far from the exact one."""
         held: dict[Term, float] = {}
         for one in self.operations:
-            if value_at(self.formula(one.guard), point) != 1:
+            if value_at(self.guards[one], point) != 1:
                 continue
             exact = value_at(self.formula(one.term), point)
             if one.kind is np.int64 and abs(exact) >= 2**63:
@@ -100,12 +108,12 @@ def arithmetic_faults(
     `raw` is the transition before it was tidied, whose terms are those of its operations.
     """
     machine = _Machine(raw, written)
-    guards: Term = sympy.Tuple(*(machine.formula(one.guard) for one in machine.operations))
+    guards: Term = sympy.Tuple(*machine.guards.values())
     marks = {abs(int(number)) for number in guards.atoms(sympy.Rational)}
     fault = next(filter(None, map(machine.first_fault, _far_points(marks))), None)
     if fault is None:
         return [], []
-    about = [machine.formula(term) for term in (*fault.operands, fault.guard)]
+    about = [*map(machine.formula, fault.operands), machine.guards[fault]]
     first = onset(lambda point: machine.first_fault(point) is fault, *about, most=REACH)
     if fault.kind is np.int64:
         words = f"{plain(machine.formula(fault.term))} is computed in NumPy's 64-bit integers, which overflow"

@@ -233,7 +233,7 @@ def _renewed_first(step: Transition, name: Any) -> Transition | None:
         ahead
         and unread
         and not names.is_random(new)
-        and not step.deferred
+        and not variable.is_deferred
         and facts.given(Less(0, h)).same(variable.after, name(*variable.index))
     ):
         return defined(step, {name: function_of(variable.index, new)}).mapped(facts.simplify)

@@ -20,7 +20,7 @@ from ..logic.evaluation import Point, least_sizes, value_at
 from ..logic.names import h, k, n, r, t
 from ..logic.terms import Least, Less, Term, reads
 from ..logic.transition import Transition
-from .formulas import early
+from .comparison import early
 
 # A departure, and the claims that it threatens.
 _Threat = tuple[Departure, frozenset[str]]

@@ -15,7 +15,7 @@ from ..logic import names
 from ..logic.terms import exact
 from ..recording.recorder import Floats, Mask, Recording
 from ..recording.scenarios import Scenario
-from .formulas import early
+from .comparison import early
 from .replay import replayed
 from .side_by_side import first, rounding
 

@@ -1,0 +1,95 @@
+"""What a comparison of an algorithm with a rule has found, and the tests that all its parts share."""
+
+import sympy
+
+from ....sim.agents.rule import Rule
+from ..algorithm.examples import difference
+from ..algorithm.form import WIDER_COUNTS, Algorithm
+from ..algorithm.notation import plain
+from ..algorithm.rules import algorithm_of, horizon_of
+from ..departures import AT_ONCE, Departure, Matters, Onset
+from ..logic import names, terms
+from ..logic.evaluation import point_with, value_at
+from ..logic.facts import Facts
+from ..logic.names import H, a, h, k, n, t, x
+from ..logic.terms import Greatest, Less, Term
+
+# What may stand for t in a formula, each with the id of that departure and what it is.
+COUNTS = {
+    t + 1: ("one_high", "t + 1, which is one too high,"),
+    t - 1: ("one_low", "t - 1, which is one too low,"),
+    Greatest(t - 1, 1): ("one_low", "max(1, t - 1), which is one too low after the first visit,"),
+    2 * t: ("doubled", "2 t"),
+    k + 1: ("episodes", "the number of the episode"),
+    n + 1: ("steps", "the number of steps so far"),
+}
+_POOLED = {h: "stages", x: "states", a: "actions"}
+
+
+def early(term: Term) -> Term:
+    """The formula as it is at the first visits of a small task: without the cases that come only later."""
+    point = point_with({"visits": 2})
+
+    def chosen(node: Term) -> Term:
+        if isinstance(node, terms.Condition):
+            return terms.exact(bool(value_at(node, point)))
+        if isinstance(node, terms.Extreme) and any(part.is_number for part in node.args):
+            return max(node.args, key=lambda part: node.sign * value_at(part, point))
+        return node.args[0] if isinstance(node, terms.Mod) else node
+
+    return terms.rewrite(term, chosen)
+
+
+class Comparison:
+    """`constants` are the values that the rule's own would need to give the agent's bonus.
+
+    `logs` are the agent's log factors, if they are not the rule's. `horizon` says what H stands for when
+    discounted. `miscounted` has each term that stands in place of t, with the parts in which it does.
+    """
+
+    def __init__(self, own: Algorithm, rule: Rule) -> None:
+        self.own, self.rule, self.like, self.horizon = own, rule, algorithm_of(rule), horizon_of(rule)
+        self.facts = Facts().given(*(Less(h, H), terms.at_most(t, names.K)) if own.episodic else ())
+        self.departures: list[Departure] = []
+        self.holes: list[str] = []
+        self.constants: dict[str, float] = {}
+        self.logs: list[str] = []
+        self.miscounted: dict[Term, list[str]] = {}
+
+    def note(self, id: str, words: str, matters: Matters = "yes", onset: Onset = AT_ONCE) -> None:
+        self.departures.append(self.own.departure(id, words, matters, onset=onset))
+
+    def same(self, one: Term, other: Term) -> bool:
+        one, other = sympy.sympify(one), sympy.sympify(other)
+        points = (point_with({"visits": visits, "horizon": 3}) for visits in (1, 5))
+        if any(abs(value_at(one - other, point)) > 1e-6 for point in points):
+            return False
+        return self.facts.same(one, other)
+
+    def difference(self, part: str, one: Term, other: Term) -> Onset | None:
+        """Where the two differ. None if they are equal, or if that is left open."""
+        if self.same(one, other):
+            return None
+        if (seen := difference(one, other)) is None:
+            self.holes.append(f"{part} is {plain(one)}, which is not shown to be {plain(other)}")
+        return seen
+
+    def of_count(self, count: Term, parts: list[str]) -> Departure:
+        line = self.own.line("rate" if parts[0] == "the rate" else "bonus")
+        if count in WIDER_COUNTS:
+            keys = (h, x, a) if self.own.episodic else (x, a)
+            pooled = [_POOLED[key] for key in keys if key not in WIDER_COUNTS[count]]
+            id, what = f"all_{pooled[0]}", f"a count that pools all {' and '.join(pooled)}"
+            line = self.own.lines.get(count.name)
+        else:
+            id, what = COUNTS[count]
+        verb = "have" if len(parts) > 1 else "has"
+        words = f"{' and '.join(parts)} {verb} {what} in place of t, the number of the entry's visits"
+        return Departure(f"count.{id}", words, "yes", line)
+
+    def with_t(self, part: str, formula: Term) -> Term:
+        """The formula with t for each count of more than the entry's visits, which is noted."""
+        for count in (one for one in WIDER_COUNTS if formula.has(one)):
+            self.miscounted.setdefault(count, []).append(part)
+            formula = formula.xreplace({count: t})
+        return formula
