@@ -17,7 +17,7 @@ from ..logic.transition import Transition
 from .examples import drawn
 from .invariants import counts
 from .notation import plain
-from .tables import keys_of, own_entry
+from .tables import keys_of, own_entry, own_value
 
 Greediness = Literal["greedy", "eventually", "not greedy"]
 # A constant up to this, in the choice of an action, may be a tolerance for ties.
@@ -135,6 +135,12 @@ def _greedy_later(step: Transition, score: Term) -> ActionRule | None:
     return None
 
 
+def _holds_rewards(new: Term) -> bool:
+    """Whether the reward enters a new entry as a number, and not only through comparisons."""
+    compared = dict.fromkeys(new.atoms(terms.Condition, terms.Binder), names.h)
+    return any(leaf.xreplace(compared).has(names.r) for leaf in terms.branches(new))
+
+
 def _counterexample(step: Transition, score: Term) -> Departure | None:
     """Seeks scores and draws with which the action is not the best.
 
@@ -142,6 +148,9 @@ def _counterexample(step: Transition, score: Term) -> Departure | None:
     """
     counted, free = counts(step), terms.tables_in(score)
     others = [step.variables[name] for name in terms.tables_in(step.action) - free - counted.keys()]
+    # A table of probabilities cannot take arbitrary values, as one of estimates can.
+    if not all(_holds_rewards(own_value(step, name)) for name in free - counted.keys()):
+        return None
     # A number that remembers a state or an action cannot be held at its start.
     if step.action.has(terms.Noise, terms.Looped) or any(
         one.index or one.after.has(names.x, names.y, a) or any(entry.args for entry in terms.reads(one.after))
