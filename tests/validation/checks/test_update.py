@@ -80,7 +80,7 @@ class Audited:
         self.recovered = agent.program and update.recovered(evidence, context)
         self.ids = self.conformance.measurements.get("departures")
         self.rule, self.greediness = evidence.rule(context), evidence.greediness(context)
-        self.hazards = {hazard.id: hazard for hazard in evidence.hazards(context)}
+        self.hazards = {hazard.id: hazard for hazard in evidence.examination(context).hazards}
 
 
 @cache

@@ -61,7 +61,7 @@ class Comparison:
 
     def same(self, one: Term, other: Term) -> bool:
         one, other = sympy.sympify(one), sympy.sympify(other)
-        points = (point_with({"visits": visits, "horizon": 3}) for visits in (1, 5))
+        points = (point_with({"visits": visits, "horizon": 3, "episodes": 9}) for visits in (1, 5))
         if any(abs(value_at(one - other, point)) > 1e-6 for point in points):
             return False
         return self.facts.same(one, other)

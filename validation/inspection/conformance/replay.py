@@ -9,9 +9,10 @@ import numpy as np
 
 from ....sim.experiment import Task
 from ..algorithm.form import Algorithm
+from ..algorithm.tables import keys_of
 from ..logic import names
 from ..logic.evaluation import TABLES, Point, value_at
-from ..logic.terms import Term
+from ..logic.terms import And, Equal, Ite, Term
 from ..logic.transition import Transition
 from ..recording.recorder import Floats, Recording
 
@@ -52,15 +53,23 @@ class Follower:
 
     def __init__(self, step: Transition, run: Recording) -> None:
         self._step, self._run = step, run
-        self._points = [
-            point_at(run, row) for rows in episodes_of(run, step.deferred == "backward") for row in rows
-        ]
+        self._rows = [point_at(run, row) for row in range(len(run))]
+        order = episodes_of(run, step.deferred == "backward")
+        self._points = [self._rows[row] for rows in order for row in rows]
+        # The keys of each table that is, by its form, written only at the visited entry.
+        self._keys = {
+            name: keys
+            for name, one in step.variables.items()
+            if (keys := keys_of(one))
+            and one.after.func is Ite
+            and one.after.args[::2] == (And(*map(Equal, one.index, keys)), name(*one.index))
+        }
         self._histories: dict[tuple[Any, ...], list[float]] = {}
 
     def value(self, term: Term, row: int, more: Point | None = None) -> float:
         """At the beginning of a step."""
         done = row - int(self._run.h[row]) if self._step.deferred else row
-        return self._value(term, point_at(self._run, row) | (more or {}), done)
+        return self._value(term, self._rows[row] | (more or {}), done)
 
     def _value(self, term: Term, point: Point, done: int) -> float:
         return value_at(term, {**point, TABLES: lambda entry, *index: self._entry(entry.func, index, done)})
@@ -73,11 +82,11 @@ class Follower:
             self._histories[name, index] = [
                 value_at(variable.start, self._points[0] | place | {TABLES: lambda *_: math.nan})
             ]
-        history = self._histories[name, index]
-        while len(history) <= done:
-            history.append(
-                self._value(variable.after, self._points[len(history) - 1] | place, len(history) - 1)
-            )
+        history, keys = self._histories[name, index], self._keys.get(name)
+        while (last := len(history) - 1) < done:
+            point = self._points[last]
+            is_kept = keys is not None and index != tuple(map(point.__getitem__, keys))
+            history.append(history[-1] if is_kept else self._value(variable.after, point | place, last))
         return history[done]
 
 
