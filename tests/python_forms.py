@@ -389,6 +389,36 @@ def attributes(self, s, a, r, y, t):
     return Pair(0, 1)._replace(low=r).low * self.own + vars(twin)["shift"] / 2 + self.own.shift
 
 
+@with_state(lambda self: (collections.defaultdict(lambda: np.zeros(0)), []))
+def containers_in_containers(self, s, a, r, y, t):
+    seen, pairs = self.own
+    seen[s] = np.append(seen[s], r)
+    pairs.append([r, t])
+    return (seen[s][0] + pairs[0][0]) / pairs[-1][1]
+
+
+@with_state(lambda self: (0.5,) * self.A)
+def tuple_rebuilt(self, s, a, r, y, t):
+    self.own = (*self.own[:a], r, *self.own[a + 1 :])
+    return self.own[y]
+
+
+@with_state(lambda self: [])
+def heap(self, s, a, r, y, t):
+    heapq.heappush(self.own, r)
+    return self.own[0]
+
+
+class Dotted(dict):
+    __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+
+@with_state(lambda self: Dotted(scale=0.5))
+def items_as_attributes(self, s, a, r, y, t):
+    self.own.scale *= 0.9
+    return self.own["scale"] * r
+
+
 # NumPy and pandas.
 
 
@@ -425,6 +455,15 @@ def statistics_of_arrays(self, s, a, r, y, t):
     flat = np.ravel_multi_index((s, a), self.Q.shape)
     spread = np.var(row) + np.average([r, row[a]], weights=[1, t]) + np.sort(row)[-1]
     return spread / (3 + np.unravel_index(flat, self.Q.shape)[0]) + row.max(initial=2.0) / 9
+
+
+@exact
+def less_common_functions(self, s, a, r, y, t):
+    row = self.Q[y]
+    scaled = np.divide(row, t, out=np.zeros(self.A), where=row > 0.6)
+    best = np.take_along_axis(self.Q, self.Q.argmax(1)[:, None], 1)[y, 0]
+    total = np.einsum("a,a->", scaled, np.roll(row, 1)) + np.linalg.norm(row, np.inf) + best
+    return (total + np.interp(t, [0, 4], [1.0, r]) + np.select([t < 2, t < 4], [r, 0.5])) / 9
 
 
 @with_state(lambda self: np.zeros((self.S, self.A), np.dtype([("total", "f8"), ("n", "i8")])))

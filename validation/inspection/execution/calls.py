@@ -6,6 +6,7 @@ import functools
 import inspect
 import operator
 import random
+import sys
 import types
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -219,6 +220,8 @@ class Calls:
             ):
                 raise NotFollowed(f"{name} of this object is not followed")
             return found
+        if value is sys.float_info:
+            return getattr(value, name, UNBOUND)
         if type(value) is str and (str, name) in METHODS:
             return Method(value, name)
         if isinstance(value, Unknown):
@@ -255,7 +258,7 @@ class Calls:
             return self.m.unknown("the name of this function is not followed")
         if isinstance(value, Symbolic | Native):
             raise NotFollowed(f"the attribute {name} of a value that is {described(value)} is not followed")
-        if isinstance(value, ModuleType) and is_read(value):
+        if isinstance(value, ModuleType | FunctionType) and is_read(value):
             return self.m.read(self.outside.space(vars(value), name, getattr(value, name, UNBOUND)), name)
         if (
             isinstance(value, type)

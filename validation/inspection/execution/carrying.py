@@ -4,9 +4,11 @@ Each store that a round writes is given an unknown content, of the shape that it
 says what every number in it becomes, in terms of what they all were.
 """
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial, reduce
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -55,8 +57,8 @@ _SERIALS = count()
 class Shape:
     """A value is one of the `constants`, or has the `form`, with `detail` and the shapes of its `parts`.
 
-    The forms are number, tuple, list, array and reference; "unknown" for an inert unknown; and "opaque" for
-    the rest.
+    The forms are number, tuple, list, array and reference; "sequence" for items that are only read; "unknown"
+    for an inert unknown; and "opaque" for the rest.
     """
 
     constants: tuple[Value, ...] = ()
@@ -85,6 +87,13 @@ class Shape:
                 one if one == two else None for one, two in zip(self.detail[0], other.detail[0], strict=True)
             )
             return Shape(constants, "array", (sizes, self.detail[1]))
+        sequences_ = [
+            one
+            for one in (self, other)
+            if one.form == "sequence" or (one.form == "tuple" and one.detail[0] is tuple)
+        ]
+        if len(sequences_) == 2 and ("sequence" in forms or self.detail != other.detail):
+            return Shape(constants, "sequence", parts=(reduce(operator.or_, self.parts + other.parts),))
         if len(forms) == 1 and self.detail == other.detail:
             parts = tuple(one | two for one, two in zip(self.parts, other.parts, strict=True))
             return replace(self, constants=constants, parts=parts)
@@ -108,35 +117,51 @@ def _as_record(m: Machine, value: Value) -> Record | None:
     return value if isinstance(value, Record) else None
 
 
-def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: bool = False) -> Shape:
+def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: bool, as_values: bool) -> Shape:
+    """An `inner` value is part of another.
+
+    Containers among those are followed `as_values` that never change.
+    """
+    part = partial(_shape, m, is_own=is_own, inner=True, as_values=as_values)
     if isinstance(value, Choice):
-        return _shape(m, value.yes, is_own, inner) | _shape(m, value.no, is_own, inner)
+        return _shape(m, value.yes, is_own, inner, as_values) | _shape(m, value.no, is_own, inner, as_values)
     if isinstance(value, Unknown | Text):
         return Shape(form="unknown" if is_inert(value) and not getattr(value, "shares", ()) else "opaque")
     if (kind := kind_of(value)) and not isinstance(value, Enum):
         return Shape(form="number", detail=kind)
-    owned = isinstance(value, Holder) and is_own(value.cells)
-    if isinstance(value, Holder) and value.cells.renewals:
+    if isinstance(value, Seq) and as_values:
+        return Shape(form="sequence", parts=(part(value.item),))
+    if not isinstance(value, Holder):
+        if record := _as_record(m, value):
+            return Shape(
+                form="tuple", detail=(record.kind, record.names), parts=tuple(map(part, record.items))
+            )
+        is_fixed = isinstance(value, Seq) and kind_of(value.item) and _is_fixed(m, value)
+        return (
+            Shape(constants=(value,))
+            if is_fixed or not isinstance(value, Symbolic | slice)
+            else Shape(form="opaque")
+        )
+    cells, owned = value.cells, is_own(value.cells)
+    if as_values and inner and not owned and isinstance(value, List | Array):
+        for store in cells.stores.values():
+            store.frozen = owned = True
+    if cells.renewals or (owned and (cells.moved or cells.rebound or cells.lost)):
         return Shape(form="opaque")
-    if isinstance(value, Holder) and owned and (value.cells.moved or value.cells.rebound or value.cells.lost):
-        return Shape(form="opaque")
-    if (owned or not isinstance(value, Holder)) and (record := _as_record(m, value)):
-        parts = tuple(_shape(m, item, is_own, True) for item in record.items)
-        return Shape(form="tuple", detail=(record.kind, record.names), parts=parts)
-    if owned and not inner and isinstance(value, List):
-        return Shape(form="list", parts=(_shape(m, m.read(value, "items", fresh()), is_own, True),))
-    if owned and not inner and isinstance(value, Array):
+    if not owned:
+        return Shape(constants=(value,)) if _is_fixed(m, value) else Shape(form="opaque")
+    if record := _as_record(m, value):
+        return Shape(form="tuple", detail=(record.kind, record.names), parts=tuple(map(part, record.items)))
+    if isinstance(value, List) and (as_values or not inner):
+        return Shape(form="sequence" if inner else "list", parts=(part(m.read(value, "items", fresh())),))
+    if isinstance(value, Array) and (as_values or not inner):
         sizes = tuple(size if names.is_fixed(size, *m.loops) else None for size in value.shape)
         return Shape(form="array", detail=(sizes, value.kind))
-    fixed = all(names.is_fixed(term, *own_variables(value), *m.loops) for term in terms_in(value))
-    if (not isinstance(value, Symbolic | slice)) or (
-        isinstance(value, Holder | Seq)
-        and fixed
-        and not owned
-        and (isinstance(value, Holder) or kind_of(value.item))
-    ):
-        return Shape(constants=(value,))
     return Shape(form="opaque")
+
+
+def _is_fixed(m: Machine, value: Value) -> bool:
+    return all(names.is_fixed(term, *own_variables(value), *m.loops) for term in terms_in(value))
 
 
 @dataclass(frozen=True)
@@ -174,10 +199,21 @@ class Carried:
     inert: bool = True
     sink: bool = True
 
+    @property
+    def _wish(self) -> Hashable:
+        """That the containers within the store be followed as values."""
+        return "values", self.store.cells.line, self.store.key
+
     def containers(self, value: Value) -> list[Cells]:
         """The lists and arrays that the store holds as its own."""
-        own = self.shape.form in ("list", "array")
+        own = self.shape.form in ("list", "array") and not self.index
         return [one.cells for one in options(value) if own and isinstance(one, List | Array)]
+
+    def snapshots(self, value: Value) -> list[Cells]:
+        """The containers in the value that are followed as if they could not change."""
+        inner = self.shape.parts if self.shape.form in ("list", "array") and not self.index else [self.shape]
+        held = reached(value) if any(one.has("sequence", "array") for one in inner) else ()
+        return [one.cells for one in held if isinstance(one, List | Array)]
 
     def widen(self, m: Machine, mark: Mark, value: Value) -> bool:
         """Whether the shape had to grow to take in the value."""
@@ -197,7 +233,11 @@ class Carried:
             self.sample = new[0]
         for one in (*starts, *options(value)):
             shape = _shape(
-                m, one, lambda cells: cells.serial >= mark.serial or cells in first, bool(self.index)
+                m,
+                one,
+                lambda cells: cells.serial >= mark.serial or cells in first,
+                bool(self.index),
+                self._wish in m.granted,
             )
             if shape.form == "opaque" and any(identical(one, start) for start in starts):
                 shape = Shape(constants=(one,))
@@ -270,28 +310,36 @@ class Carried:
                 for i, part in enumerate(shape.parts)
             )
             value = items if kind is tuple else Record(kind, labels, items)
-        elif shape.form == "list":
-            length = leaf((*path, "length"), (), True)
-            value = sequences.new_list(
-                m,
-                sequences.seq_of(
-                    length, lambda j: self._built(m, shape.parts[0], (*path, "items"), (j,), leaf)
-                ),
+        elif shape.form in ("list", "sequence"):
+            items = sequences.seq_of(
+                leaf((*path, "length"), index, True),
+                lambda j: self._built(m, shape.parts[0], (*path, "items"), (*index, j), leaf),
             )
+            value = sequences.new_list(m, items) if shape.form == "list" else items
         elif shape.form == "array":
-            sizes, kind = shape.detail
-            sizes = tuple(
-                leaf((*path, "size", i), (), True) if one is None else one for i, one in enumerate(sizes)
-            )
-            value = arrays.new_array(
-                m, sizes, lambda *i: number(leaf((*path, "items"), i, is_whole(kind)), kind), kind
-            )
+            value = self._array(m, shape, path, index, leaf)
         elif shape.form:
             reason = f"what {self._label(path)} holds from an earlier round of the loop is not followed"
             value = replace(m.unknown(reason, line=self.store.line), sink=self.sink)
             if shape.form == "opaque":
+                m.remedies[reason].add(self._wish)
                 value = replace(value, inert=self.inert, shares=frozenset(self.shares))
         return self._selected(value, shape, path, index, leaf)
+
+    def _array(self, m: Machine, shape: Shape, path: Path, index: tuple[Term, ...], leaf: Any) -> Value:
+        (sizes, kind), before = shape.detail, m.loops
+        sizes = tuple(
+            leaf((*path, "size", i), index, True) if one is None else one for i, one in enumerate(sizes)
+        )
+        m.loops += (*self.index, *index)
+        try:
+            made = arrays.new_array(
+                m, sizes, lambda *i: number(leaf((*path, "items"), (*index, *i), is_whole(kind)), kind), kind
+            )
+        finally:
+            m.loops = before
+        made.cells.stores["items"].frozen = bool(self.index or path)
+        return made
 
     def _is_left_out(self, constant: Value, index: tuple[Term, ...]) -> bool:
         """A container's missing items are never read."""
@@ -344,14 +392,19 @@ class Carried:
             return term_of(value)
         if isinstance(value, Array):
             return value.shape[path[1]] if path[0] == "size" else term_of(arrays.element(m, value, *index))
-        if path == ("length",) and shape.form == "list":
-            return term_of(m.read(value, "length"))
-        if shape.form == "list":
-            return self._content(m, m.read(value, "items", *index), shape.parts[0], path[1:], ())
+        if shape.form in ("list", "sequence"):
+            seq = sequences.as_seq(m, value)
+            if path == ("length",):
+                return seq.length
+            return (
+                UNSET
+                if seq.length == 0
+                else self._content(m, sequences.nth(seq, index[0]), shape.parts[0], path[1:], index[1:])
+            )
         record = _as_record(m, value)
         assert record is not None
         place = path[0] if isinstance(path[0], int) else record.names.index(str(path[0]))
-        return self._content(m, record.items[place], shape.parts[place], path[1:], ())
+        return self._content(m, record.items[place], shape.parts[place], path[1:], index)
 
 
 def shared_containers(carried: list[tuple[Carried, Value]]) -> bool:
@@ -360,6 +413,7 @@ def shared_containers(carried: list[tuple[Carried, Value]]) -> bool:
     for one, value in carried:
         for cells in {
             *one.containers(value),
+            *one.snapshots(value),
             *one.containers(one.start),
             *([one.sample.cells] if one.sample else []),
         }:

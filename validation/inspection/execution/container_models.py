@@ -21,7 +21,7 @@ FUNCTIONS |= {
     ),
     Counter: lambda m, given=(): _updated(m, dictionaries.new_dict(m, int, counts=True), given),
     **dict.fromkeys(
-        (dict, collections.OrderedDict),
+        (dict, collections.OrderedDict, collections.UserDict),
         lambda m, given=(), /, **named: _updated(m, dictionaries.new_dict(m), given, **named),
     ),
     **dict.fromkeys(
@@ -67,7 +67,7 @@ def _deque(m: Machine, items: Value = (), maxlen: Value = None) -> Value:
 @models(array.array)
 def _typed(m: Machine, code: str, items: Value = ()) -> Value:
     """An array of 64-bit numbers is a list of them, since it refuses what it cannot hold."""
-    if code not in "dql":
+    if code not in "dqlQL":
         raise NotFollowed(f"an array of the type {code} is not followed")
     seq = as_seq(m, items, to_end=True)
     return new_list(

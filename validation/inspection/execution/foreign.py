@@ -5,14 +5,16 @@ written to becomes unknown too. That stops the reading only if an action depends
 """
 
 import inspect
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, Literal
 
 import numpy as np
 
-from . import frames, operators, sequences, stand_ins
+from . import frames, numpy_stand_ins, operators, sequences, stand_ins
 from .machine import Machine
 from .numbers import on_host
 from .objects import Outside
@@ -169,6 +171,32 @@ def _to_sink(m: Machine, name: str, given: tuple[Value, ...]) -> Unknown:
     return replace(m.unknown(f"the result of {name} is not followed"), sink=True)
 
 
+def _stand_in(
+    m: Machine,
+    function: Any,
+    package: str,
+    name: str,
+    arguments: tuple[Value, ...],
+    keywords: dict[str, Value],
+) -> Callable[[], Value] | None:
+    """The call of a stand-in, for the libraries that are known only by name."""
+    if package == "tqdm" and name in ("tqdm", "tqdm_notebook", "tqdm_asyncio", "trange", "tnrange"):
+        items = (
+            m.call(range, *arguments)
+            if name.endswith("range")
+            else next(iter(arguments), keywords.get("iterable"))
+        )
+        return partial(m.call, stand_ins.Progress, items)
+    is_universal = isinstance(function, np.ufunc)
+    if is_universal and isinstance(keywords.get("out"), Array) and keywords.keys() <= {"out", "where"}:
+        return partial(m.call, numpy_stand_ins.into, function, arguments, **keywords)
+    if package == "pandas":
+        code = frames.stand_in(m, name, arguments, keywords)
+    else:
+        code = numpy_stand_ins.OF_SCIPY.get(name) if package == "scipy" or is_universal else None
+    return code and partial(m.call, code, *arguments, **keywords)
+
+
 def call(
     outside: Outside,
     function: Any,
@@ -205,19 +233,12 @@ def call(
         raise Raises("the program may end here")
     if package in _REFUSED or (name in _REFUSED_NAMES and package in ("builtins", "posix")):
         raise NotFollowed(reason or f"the call of {name} is not followed")
-    if package == "tqdm" and name in ("tqdm", "tqdm_notebook", "tqdm_asyncio", "trange", "tnrange"):
-        items = (
-            m.call(range, *arguments)
-            if name.endswith("range")
-            else next(iter(arguments), keywords.get("iterable"))
-        )
-        return m.call(stand_ins.Progress, items)
-    if name in stand_ins.OF_SCIPY and (package == "scipy" or isinstance(function, np.ufunc)):
-        return m.call(stand_ins.OF_SCIPY[name], *arguments, **keywords)
-    if package == "pandas" and (table := frames.stand_in(m, name, arguments, keywords)):
+    if own := _stand_in(m, function, package, name, arguments, keywords):
         return m.or_else(
-            lambda: m.call(table, *arguments, **keywords),
-            lambda why: unfollowed(m, name, given, "shares", why),
+            own,
+            lambda why: unfollowed(
+                m, name, given, _effect(function, package, name, arguments, keywords), why
+            ),
         )
     if _is_pure(m, function, package, name):
         with suppress(NotFollowed):

@@ -4,6 +4,7 @@ Both ways through a branch are run, one after the other. Each write is made unde
 branches around it, so that one state covers every way through the code.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from .values import (
     Holder,
     Kind,
     NotFollowed,
+    Num,
     Raises,
     Renewal,
     Seq,
@@ -31,13 +33,17 @@ from .values import (
     Suspended,
     Unknown,
     Value,
+    identical,
     is_narrow,
     merge,
+    options,
     reached,
     substituted,
     without_unbound,
 )
 
+# Work on a term grows with its length, and each statement may double that.
+_LONGEST_TERM = 15_000
 _Holder = TypeVar("_Holder", bound=Holder)
 
 
@@ -67,6 +73,8 @@ class Machine:
         # Some things are too dear to follow unless they matter. A reading that fails for want of them is
         # begun again, with its `wishes` granted.
         self.granted, self.wishes = granted, set[Hashable]()
+        # Wishes that are granted only if the reading fails for the reason under which they stand.
+        self.remedies: dict[str, set[Hashable]] = defaultdict(set)
         self.renewals: list[Renewal] = []
         self.losses: list[Cells] = []
         # How often a way through a branch could not be followed to its end.
@@ -154,8 +162,15 @@ class Machine:
         store.line = self.line
 
     def set(self, store: Store, content: Value) -> None:
-        self.journal.append((store, store.content))
-        store.content = content
+        if isinstance(content, Num) and terms.nodes_in(content.term) > _LONGEST_TERM:
+            content = Num(self._too_long(store), content.kind)
+        if not identical(content, store.content):
+            self.journal.append((store, store.content))
+            store.content = content
+
+    def _too_long(self, store: Store) -> Term:
+        unknown = self.unknown("the formula for this value is too long to be followed")
+        return self.derived(unknown, *store.formals).term
 
     def mark(self) -> Mark:
         return Mark(
@@ -275,7 +290,9 @@ class Machine:
 
     def unknown_of(self, reason: str, *values: Value) -> Unknown:
         """An unknown result. If one of the values that it is made of is unknown, the reason is that one's."""
-        parts = (part for one in values for part in (one if type(one) is tuple else [one]))
+        parts = (
+            part for one in values for own in options(one) for part in (own if type(own) is tuple else [own])
+        )
         source = next((one for one in parts if isinstance(one, Unknown)), None)
         return Unknown(self.derived(source).term) if source else self.unknown(reason)
 

@@ -202,6 +202,8 @@ REAL_FUNCTIONS: dict[str, Callable[..., Term]] = {
     "exp": sympy.exp,
     "expm1": lambda term: sympy.exp(term) - 1,
     "float_power": _power,
+    "sin": sympy.sin,
+    "cos": sympy.cos,
     "exp2": lambda term: 2**term,
     "cbrt": lambda term: Ite(Less(term, 0), -sympy.cbrt(-term), sympy.cbrt(term)),
     "tanh": lambda term: 1 - 2 / (sympy.exp(2 * term) + 1),

@@ -13,7 +13,7 @@ import sympy
 
 from ..logic import terms
 from ..logic.terms import Equal, Greatest, Less, Not, Term
-from . import arrays, numbers, operators, sequences, stand_ins
+from . import arrays, numbers, numpy_stand_ins, operators, sequences
 from .arrays import element, elementwise, new_array, shape_of
 from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
@@ -164,9 +164,13 @@ def _copy(m: Machine, value: Value) -> Value:
     return arrays.copy_of(m, value, value.kind if isinstance(value, Array) else None)
 
 
-@models(stand_ins.tabulated)
+@models(numpy_stand_ins.tabulated)
 def _tabulated(m: Machine, shape: Value, function: Value, dtype: Any = None) -> Value:
-    return new_array(m, _shape(m, shape), lambda *index: m.call(function, *map(number, index)), _kind(dtype))
+    mark = m.mark()
+    made = new_array(m, _shape(m, shape), lambda *index: m.call(function, *map(number, index)), _kind(dtype))
+    if m.changed(mark):
+        raise NotFollowed("a function that changes something for each element of an array is not followed")
+    return made
 
 
 @models(np.round, np.around, (Array, "round"))
@@ -183,7 +187,7 @@ def _round(m: Machine, value: Value, decimals: int = 0, kind: Any = None) -> Val
 def _add_at(m: Machine, own: Array, key: Value, amount: Value) -> None:
     parts = key if type(key) is tuple else (key,)
     if any(map(arrays.is_nested, parts)):
-        m.call(stand_ins.add_each, own, parts, amount)
+        m.call(numpy_stand_ins.add_each, own, parts, amount)
     else:
         operators.set_item(
             m, own, key, operators.binary(m, operator.add, operators.get_item(m, own, key), amount)
@@ -261,10 +265,10 @@ def _all(m: Machine, seq: Seq) -> Value:
 
 _REDUCTIONS: dict[tuple[str, ...], Callable[[Machine, Seq], Value]] = {
     ("max", "amax", "nanmax"): lambda m, seq: sequences.best_value(m, seq, 1),
-    ("min", "amin"): lambda m, seq: sequences.best_value(m, seq, -1),
+    ("min", "amin", "nanmin"): lambda m, seq: sequences.best_value(m, seq, -1),
     ("argmax", "nanargmax"): lambda m, seq: number(sequences.best_place(m, seq, 1)),
-    ("argmin",): lambda m, seq: number(sequences.best_place(m, seq, -1)),
-    ("sum",): lambda m, seq: sequences.total(seq),
+    ("argmin", "nanargmin"): lambda m, seq: number(sequences.best_place(m, seq, -1)),
+    ("sum", "nansum"): lambda m, seq: sequences.total(seq),
     ("mean", "nanmean"): _mean,
     ("any",): lambda m, seq: number(Less(0, _counted(m, seq)), bool),
     ("all",): _all,
@@ -323,7 +327,7 @@ def _filled(fill: Value, m: Machine, shape: Value, dtype: Any = None, order: str
         fields := np.dtype(dtype if isinstance(dtype, np.dtype) else sequences.items_of(m, dtype)).fields
     ):
         return m.call(
-            stand_ins.Fields,
+            numpy_stand_ins.Fields,
             m.call(dict, **{name: _filled(fill, m, shape, one[0]) for name, one in fields.items()}),
         )
     if fill is not None:
@@ -494,18 +498,25 @@ def _clip(
 @models(np.flatnonzero)
 def _flatnonzero(m: Machine, mask: Value) -> Value:
     if len(shape_of(m, mask)) != 1:
-        raise NotFollowed("a mask over several axes is not followed")
+        mask = _ravel(m, arrays.copy_of(m, mask))
     seq = as_seq(m, mask)
     return arrays.copy_of(
         m, sequences.filtered(Seq(seq.length, seq.variable, number(seq.variable)), truth(m, seq.item)), int
     )
 
 
-FUNCTIONS[np.argwhere] = lambda m, mask: arrays.view(m, _flatnonzero(m, mask), [slice(None), None])
+FUNCTIONS[np.argwhere] = lambda m, mask: (
+    arrays.view(m, _flatnonzero(m, mask), [slice(None), None])
+    if len(shape_of(m, mask)) == 1
+    else _stack(m, _where(m, mask), 1)
+)
 
 
 @models(np.where, *_numpy("nonzero"))
 def _where(m: Machine, mask: Value, *choices: Value) -> Value:
+    if not choices and len(shape := shape_of(m, mask)) > 1:
+        return m.call(np.unravel_index, _flatnonzero(m, mask), tuple(map(number, shape)))
+
     def one(test: Value, yes: Value, no: Value) -> Value:
         found = merge(truth(m, test), yes, no)
         return found if is_whole(kind_of(yes)) and is_whole(kind_of(no)) else converted(m, found, float)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import random
+import sys
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator
@@ -54,6 +55,7 @@ _KEPT = (
     type(...),
     type(np.s_),
     type(np.r_),
+    type(np.c_),
     argparse.ArgumentParser,
 )
 
@@ -95,7 +97,9 @@ class Outside:
         return holder
 
     def value(self, thing: Any) -> Value:
-        if type(thing) in (int, float, bool, str) or thing is None or thing is UNBOUND:
+        if type(thing) in (int, float, bool, str) or any(
+            thing is one for one in (None, UNBOUND, sys.float_info)
+        ):
             return thing
         if id(thing) not in self._seen:
             self._seen[id(thing)] = (
@@ -296,7 +300,7 @@ def set_attribute(outside: Outside, target: Value, name: str, value: Value, hook
         m.each(target, lambda one: set_attribute(outside, one, name, value))
     elif isinstance(target, Unknown):
         operators.change_unfollowed(m, target, "", value)
-    elif isinstance(target, ModuleType) and is_read(target):
+    elif isinstance(target, ModuleType | FunctionType) and is_read(target) and not name.startswith("__"):
         m.write(outside.space(vars(target), name, vars(target).get(name, UNBOUND)), name, value)
     elif (
         isinstance(target, type)

@@ -40,6 +40,7 @@ from .values import (
     is_whole,
     kind_of,
     number,
+    options,
     reached,
     term_of,
     terms_in,
@@ -346,8 +347,8 @@ def get_item(m: Machine, container: Value, key: Value) -> Value:
 def _item(m: Machine, container: Value, key: Value) -> Value:
     if container is np.s_:
         return key
-    if container is np.r_:
-        return m.call(np.hstack, _parts(key))
+    if container is np.r_ or container is np.c_:
+        return m.call(np.hstack if container is np.r_ else np.column_stack, _parts(key))
     if isinstance(container, Array):
         return arrays.get(m, container, _parts(key))
     if isinstance(container, Dict):
@@ -371,6 +372,8 @@ def _item(m: Machine, container: Value, key: Value) -> Value:
 def set_item(m: Machine, container: Value, key: Value, value: Value) -> None:
     if isinstance(container, Choice) or isinstance(key := _spread(key), Choice):
         m.each(container, lambda one: m.each(key, lambda other: set_item(m, one, other, value)))
+    elif isinstance(value, Choice) and all(isinstance(one, Holder) for one in options(value)):
+        m.each(value, partial(set_item, m, container, key))
     elif has_special(container, "__setitem__"):
         special(m, container, "__setitem__", key, value)
     elif not is_inert(key):

@@ -6,7 +6,6 @@ any episode. What an episode does before its first step and after its last is pa
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -493,11 +492,14 @@ def transition_of(
             sites, granted = None if comprehensions else play.sites, granted | comprehensions
             continue
         except _Finished:
-            with suppress(*[] if play.m.wishes <= granted else [Unreadable]):
+            try:
                 return then(play.transition)
+            except Unreadable as stop:
+                failure = stop
         except NotFollowed as stop:
-            if play.m.wishes <= granted:
-                raise Unreadable(str(stop), stop.line or play.m.line) from stop
+            failure = Unreadable(str(stop), stop.line or play.m.line)
         except TooLong:
             raise Unreadable("the reading takes too many steps", play.m.line) from None
-        granted |= play.m.wishes
+        if not (more := play.m.remedies[failure.reason] - granted or play.m.wishes - granted):
+            raise failure
+        granted |= more

@@ -3,6 +3,7 @@
 import ast
 import collections
 import copy
+import dataclasses
 import functools
 import itertools
 import math
@@ -23,7 +24,7 @@ from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
 from .operators import has_special, truth
 from .sequences import POSITION, as_seq, iterator, new_list, nth, seq_of, whole
-from .syntax import BASES, stands_in
+from .syntax import BASES, special_of, stands_in
 from .values import (
     UNBOUND,
     Array,
@@ -84,6 +85,8 @@ FUNCTIONS |= {
     range: lambda m, *given: sequences.arithmetic_range(m, *map(whole, (0, *given, 1)[len(given) > 1 :][:3])),
     reversed: lambda m, items: iterator(m, lambda m, seq: sequences.backwards(seq), items),
     operator.index: lambda m, value: number(whole(value)),
+    operator.truth: lambda m, value: number(truth(m, value), bool),
+    operator.abs: lambda m, value: m.call(abs, value),
     operator.getitem: operators.get_item,
     operator.setitem: operators.set_item,
     itertools.product: lambda m, *factors, repeat=1: iterator(
@@ -215,6 +218,15 @@ def _sorted(m: Machine, items: Value, *, key: Value = None, reverse: Value = Fal
     return m.or_else(ranked, lambda reason: m.sharing(m.unknown(reason), seq))
 
 
+def _order_of(kind: Any) -> tuple[str, ...]:
+    """The fields by which named tuples or dataclasses of that kind are compared, if they are."""
+    if special_of(kind, "__lt__") or special_of(kind, "__gt__"):
+        return ()
+    if dataclasses.is_dataclass(kind) and "__lt__" in vars(kind):
+        return tuple(one.name for one in dataclasses.fields(kind) if one.compare)
+    return getattr(kind, "_fields", ())
+
+
 def _best(sign: int, m: Machine, *given: Value, key: Value = None, default: Value = UNBOUND) -> Value:
     if len(given) > 1 and key is None and all(map(kind_of, given)):
         return (
@@ -225,6 +237,10 @@ def _best(sign: int, m: Machine, *given: Value, key: Value = None, default: Valu
     seq = as_seq(m, given if len(given) > 1 else next(iter(given)), to_end=True)
 
     def best() -> Value:
+        if key is None and isinstance(item := seq.item, Obj | Record) and (order := _order_of(item.kind)):
+            return _best(
+                sign, m, seq, key=Native(lambda m, one: tuple(m.call(getattr, one, name) for name in order))
+            )
         if key is None and type(seq.item) is not tuple:
             return sequences.best_value(m, seq, sign)
         return nth(seq, sequences.best_place(m, _keys(m, seq, key), sign))

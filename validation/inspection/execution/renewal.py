@@ -110,6 +110,10 @@ def blank(m: Machine, like: Holder, slot: Store) -> Holder:
             len(own.formals) - len(like.cells.formals),
             own.content if key == "factory" else False if key[0] == "has" else UNBOUND,
         )
+        if isinstance(inner := without_unbound(own.content), Holder) and inner.cells.serial >= (
+            m.lasting or len(m.made)
+        ):
+            cells.stores[key].content = blank(m, inner, cells.stores[key])
     return replace(like, cells=cells, at=slot.formals, era=0)
 
 

@@ -1,5 +1,6 @@
 """Lists, tuples, ranges and iterators of symbolic length, and what is computed from a whole sequence."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import EnumType
@@ -82,6 +83,8 @@ def items_of(m: Machine, value: Value) -> list[Value]:
     """The items of a sequence whose length is known."""
     if type(value) is tuple:
         return list(value)
+    for one in (one for one in options(value) if isinstance(one, Unknown)):
+        raise NotFollowed(m.unknowns[one.term.func].reason)
     seq = as_seq(m, value, to_end=True)
     length = m.known.simplify(seq.length)
     if not length.is_Integer or length > LONGEST_LITERAL:
@@ -174,7 +177,9 @@ def iterated(m: Machine, value: Value) -> Value:
     if not isinstance(value, Obj):
         return value
     if not (method := special_of(value.kind, "__iter__")):
-        raise NotFollowed("a loop over an object without __iter__ is not followed")
+        if not special_of(value.kind, "__len__") or not issubclass(value.kind, Sequence):
+            raise NotFollowed("a loop over an object without __iter__ is not followed")
+        return m.map(seq_of(term_of(m.call(len, value)), number), partial(m.call, operator.getitem, value))
     found = m.call(method, value)
     if isinstance(found, Obj):
         raise NotFollowed("an iterator with its own __next__ is not followed")
@@ -417,7 +422,16 @@ def best_place(m: Machine, seq: Seq, sign: int) -> Term:
     m.require(Less(0, seq.length), "this sequence may be empty")
     key, ties = _without_none(m, seq).item, terms.FIRST
     if type(key) is tuple:
-        key, ties = key[0], m.draw(terms.Share)
+        rest = sign * term_of(key[1]) if len(key) > 1 and kind_of(key[1]) else None
+        slope = rest and (rest - rest.xreplace({seq.variable: terms.FALSE})) / seq.variable
+        key, ties = (
+            key[0],
+            terms.FIRST
+            if slope == -1 or len(key) == 1
+            else terms.SOME
+            if slope == 1
+            else m.draw(terms.Share),
+        )
     return m.noted(terms.ArgMax.over(seq.variable, seq.length, sign * term_of(key), ties))
 
 

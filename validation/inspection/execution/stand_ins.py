@@ -9,19 +9,23 @@ import collections
 import contextlib
 import copy
 import dataclasses
+import decimal
+import fractions
 import functools
 import heapq
 import itertools
 import math
 import operator
 import statistics
+import types
+import weakref
 from typing import Any
 
 import numpy as np
 
 from .library import stands_for
 from .syntax import BASES
-from .values import Array, List, Num
+from .values import Dict, List, Num
 
 
 @stands_for(map)
@@ -66,13 +70,35 @@ def _takewhile(holds: Any, items: Any) -> Any:
         yield item
 
 
+@stands_for(itertools.dropwhile)
+def _dropwhile(holds: Any, items: Any) -> Any:
+    own = list(items)
+    return iter(own[next((place for place, item in enumerate(own) if not holds(item)), len(own)) :])
+
+
 @stands_for(itertools.islice)
-def _islice(items: Any, stop: int) -> Any:
+def _islice(items: Any, *bounds: Any) -> Any:
+    start, stop, step = (None, *bounds, None) if len(bounds) == 1 else (*bounds, None)[:3]
+    if isinstance(items, (list, tuple, range, np.ndarray)) or stop is None:
+        return iter(list(items)[start:stop:step])
+    assert step is None
+    return _between(items, start or 0, stop)
+
+
+def _between(items: Any, start: int, stop: int) -> Any:
     if stop > 0:
-        for place, item in enumerate(items, 1):
-            yield item
-            if place >= stop:
+        for place, item in enumerate(items):
+            if place >= start:
+                yield item
+            if place + 1 >= stop:
                 break
+
+
+@stands_for(itertools.zip_longest)
+def _zip_longest(*sources: Any, fillvalue: Any = None) -> Any:
+    own = [list(source) for source in sources]
+    places = range(max(len(one) for one in own))
+    return (tuple(one[place] if place < len(one) else fillvalue for one in own) for place in places)
 
 
 @stands_for(itertools.pairwise)
@@ -124,6 +150,51 @@ def _neg(value: Any) -> Any:
     return -value
 
 
+@stands_for(operator.not_)
+def _not(value: Any) -> bool:
+    return not value
+
+
+@stands_for(operator.methodcaller)
+def _methodcaller(name: str, *given: Any, **named: Any) -> Any:
+    return lambda value: getattr(value, name)(*given, **named)
+
+
+@stands_for(fractions.Fraction, decimal.Decimal)
+def _fraction(above: Any, below: Any = 1) -> Any:
+    return float(above) / below
+
+
+@stands_for(weakref.proxy, types.MappingProxyType)
+def _itself(value: Any) -> Any:
+    return value
+
+
+@stands_for(statistics.variance)
+def _variance(items: Any) -> Any:
+    return np.var(list(items), ddof=1)
+
+
+@stands_for(statistics.pvariance)
+def _pvariance(items: Any) -> Any:
+    return np.var(list(items))
+
+
+@stands_for(statistics.stdev)
+def _stdev(items: Any) -> Any:
+    return np.std(list(items), ddof=1)
+
+
+@stands_for(statistics.pstdev)
+def _pstdev(items: Any) -> Any:
+    return np.std(list(items))
+
+
+@stands_for(math.copysign)
+def _copysign(size: Any, sign: Any) -> float:
+    return float(abs(size) if sign >= 0 else -abs(size))
+
+
 @stands_for(statistics.mean, statistics.fmean)
 def _mean(items: Any) -> Any:
     own = list(items)
@@ -156,6 +227,67 @@ def _bisect_left(items: Any, value: Any) -> int:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if items[middle] < value else (low, middle)
     return low
+
+
+@stands_for(bisect.insort_right, on_demand=True)
+def _insort(items: Any, value: Any) -> None:
+    items.insert(bisect.bisect_right(items, value), value)
+
+
+def _rise(heap: Any, place: int, item: Any) -> None:
+    """Puts the item at that place of a heap, or as far above it as it belongs."""
+    while place > 0 and item < heap[(place - 1) // 2]:
+        heap[place], place = heap[(place - 1) // 2], (place - 1) // 2
+    heap[place] = item
+
+
+@stands_for(heapq.heappush, on_demand=True)
+def _heappush(heap: Any, item: Any) -> None:
+    heap.append(item)
+    _rise(heap, len(heap) - 1, item)
+
+
+@stands_for(heapq.heapreplace, on_demand=True)
+def _heapreplace(heap: Any, item: Any) -> Any:
+    least, place = heap[0], 0
+    while (child := 2 * place + 1) < len(heap):
+        child += child + 1 < len(heap) and not heap[child] < heap[child + 1]
+        heap[place], place = heap[child], child
+    _rise(heap, place, item)
+    return least
+
+
+@stands_for(heapq.heappop, on_demand=True)
+def _heappop(heap: Any) -> Any:
+    last = heap.pop()
+    return _heapreplace(heap, last) if heap else last
+
+
+@stands_for(heapq.nsmallest)
+def _nsmallest(count: int, items: Any, key: Any = None) -> Any:
+    return sorted(items, key=key)[:count]
+
+
+@stands_for((Dict, "most_common"))
+def _most_common(own: Any, count: Any = None) -> Any:
+    return sorted(own.items(), key=operator.itemgetter(1), reverse=True)[:count]
+
+
+@stands_for((Dict, "total"))
+def _total(own: Any) -> Any:
+    return sum(own.values())
+
+
+@stands_for(collections.ChainMap)
+class _Chain:
+    def __init__(self, *maps: Any) -> None:
+        self.maps = maps
+
+    def __getitem__(self, key: Any) -> Any:
+        return next(one[key] for one in self.maps if key in one)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.maps[0][key] = value
 
 
 @stands_for(heapq.nlargest)
@@ -285,7 +417,7 @@ def _base(kind: Any, *methods: str) -> type:
     )
 
 
-for _kind in (dict, collections.defaultdict, collections.OrderedDict):
+for _kind in (dict, collections.defaultdict, collections.OrderedDict, collections.Counter):
     BASES[_kind] = _base(
         _kind, "get", "keys", "values", "items", "update", "setdefault", "pop", "clear", "copy"
     )
@@ -311,22 +443,6 @@ class Window(_Container):
 
     def clear(self) -> None:
         self._held.clear()
-
-
-class Fields:
-    """An array of records, as one array for each field, of which it views the part at `key`."""
-
-    def __init__(self, arrays: Any, *keys: Any) -> None:
-        self.arrays, self.keys = arrays, keys
-
-    def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, str):
-            return Fields(self.arrays, *self.keys, key)
-        return functools.reduce(operator.getitem, self.keys, self.arrays[key])
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        *first, last = (*self.keys,) or (...,)
-        functools.reduce(operator.getitem, first, self.arrays[name])[last] = value
 
 
 class Progress:
@@ -365,168 +481,3 @@ class Managed:
 
     def __init__(self, generator: Any) -> None:
         self.generator = generator
-
-
-def tabulated(shape: Any, function: Any, dtype: Any = None) -> Any:
-    """The array with that function of its indices in it."""
-    return np.array([function(*index) for index in np.ndindex(*shape)], dtype).reshape(shape)
-
-
-def add_each(own: Any, key: Any, amount: Any) -> None:
-    amounts = np.zeros(len(key[0]), int) + amount
-    for place in range(len(amounts)):
-        own[tuple(one[place] for one in key)] += amounts[place]
-
-
-@stands_for(np.eye, np.identity)
-def _eye(size: int, *, dtype: Any = float) -> Any:
-    return tabulated((size, size), lambda i, j: i == j, dtype)
-
-
-@stands_for(np.outer)
-def _outer(one: Any, other: Any) -> Any:
-    return np.ravel(one)[:, None] * np.ravel(other)
-
-
-@stands_for(np.linspace)
-def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dtype: Any = float) -> Any:
-    return tabulated(
-        (num,), lambda i: start + (stop - start) * i / max(num - 1 if endpoint else num, 1), dtype
-    )
-
-
-@stands_for(np.pad)
-def _pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
-    assert mode == "constant"
-    own = np.asarray(array)
-    widths = np.zeros((own.ndim, 2), int) + pad_width
-    made = np.full(
-        tuple(size + widths[i].sum() for i, size in enumerate(own.shape)), float(constant_values), own.dtype
-    )
-    made[tuple(slice(widths[i, 0], widths[i, 0] + size) for i, size in enumerate(own.shape))] = own
-    return made
-
-
-@stands_for(np.atleast_1d)
-def _atleast_1d(value: Any) -> Any:
-    return np.asarray(value) if np.ndim(value) else np.array([value])
-
-
-@stands_for(np.hstack)
-def _hstack(parts: Any) -> Any:
-    own = [np.atleast_1d(part) for part in parts]
-    return np.concatenate(own, min(own[0].ndim - 1, 1))
-
-
-@stands_for(np.column_stack)
-def _column_stack(parts: Any) -> Any:
-    return np.concatenate([np.asarray(one)[:, None] if np.ndim(one) == 1 else one for one in parts], 1)
-
-
-@stands_for(np.append)
-def _append(own: Any, values: Any, axis: Any = None) -> Any:
-    if axis is None:
-        return np.concatenate((np.ravel(own), np.ravel(np.atleast_1d(values))))
-    return np.concatenate((own, values), axis)
-
-
-@stands_for(np.delete)
-def _delete(own: Any, place: int) -> Any:
-    line = np.ravel(own)
-    assert np.ndim(place) == 0
-    place = place + len(line) * (place < 0)
-    return tabulated((len(line) - 1,), lambda i: line[i + (i >= place)])
-
-
-@stands_for(np.flip)
-def _flip(own: Any, axis: Any = None) -> Any:
-    own = np.asarray(own)
-    return own[
-        tuple(slice(None, None, -1 if axis is None or i == axis % own.ndim else 1) for i in range(own.ndim))
-    ]
-
-
-@stands_for(np.take, (Array, "take"))
-def _take(own: Any, indices: Any, axis: Any = None) -> Any:
-    return (
-        np.ravel(own)[indices]
-        if axis is None
-        else np.copy(own[(slice(None),) * (axis % own.ndim) + (indices,)])
-    )
-
-
-@stands_for(np.cumsum, (Array, "cumsum"))
-def _cumsum(own: Any) -> Any:
-    line = np.ravel(own)
-    return tabulated(line.shape, lambda i: line[: i + 1].sum())
-
-
-@stands_for(np.average)
-def _average(own: Any, axis: Any = None, weights: Any = None) -> Any:
-    if weights is None:
-        return np.mean(own, axis)
-    assert axis is None
-    return np.multiply(own, weights).sum() / np.sum(weights)
-
-
-@stands_for(np.var, (Array, "var"))
-def _var(own: Any, axis: Any = None, *, ddof: int = 0) -> Any:
-    squares = np.square(np.subtract(own, np.mean(own, axis, keepdims=True)))
-    return squares.sum(axis) / ((np.size(own) if axis is None else np.shape(own)[axis]) - ddof)
-
-
-@stands_for(np.std, (Array, "std"))
-def _std(own: Any, axis: Any = None, *, ddof: int = 0) -> Any:
-    return np.sqrt(np.var(own, axis, ddof=ddof))
-
-
-@stands_for(np.sort)
-def _sorted(own: Any) -> Any:
-    return np.asarray(own)[np.argsort(own)]
-
-
-@stands_for(np.array_equal)
-def _array_equal(one: Any, other: Any) -> Any:
-    return np.shape(one) == np.shape(other) and np.equal(one, other).all()
-
-
-@stands_for(np.allclose)
-def _allclose(one: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
-    return np.all(np.isclose(one, other, rtol, atol))
-
-
-@stands_for(np.searchsorted, (Array, "searchsorted"))
-def _searchsorted(own: Any, value: Any, side: str = "left") -> int:
-    assert np.ndim(value) == 0
-    return (bisect.bisect_left if side == "left" else bisect.bisect_right)(own, value)
-
-
-@stands_for(np.ravel_multi_index)
-def _ravel_multi_index(index: Any, dims: Any) -> Any:
-    return functools.reduce(lambda flat, pair: flat * pair[1] + pair[0], zip(index, dims, strict=True), 0)
-
-
-@stands_for(np.unravel_index)
-def _unravel_index(flat: Any, shape: Any) -> Any:
-    return (flat,) if len(shape) == 1 else (*_unravel_index(flat // shape[-1], shape[:-1]), flat % shape[-1])
-
-
-@stands_for(np.ndenumerate)
-def _ndenumerate(own: Any) -> Any:
-    return ((index, own[index]) for index in np.ndindex(own.shape))
-
-
-def softmax(x: Any, axis: Any = None) -> Any:
-    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
-
-
-def logsumexp(a: Any, axis: Any = None) -> Any:
-    return np.log(np.exp(a).sum(axis))
-
-
-def expit(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))
-
-
-# These are found by their names, since importing scipy.special takes long.
-OF_SCIPY = {"softmax": softmax, "logsumexp": logsumexp, "expit": expit}

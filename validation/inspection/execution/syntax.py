@@ -93,6 +93,13 @@ def classes_of(kind: type) -> tuple[type, ...]:
 def special_of(kind: type, name: str) -> FunctionType | None:
     """A method such as __len__, if it is read from its source."""
     found = next((vars(base)[name] for base in classes_of(kind) if name in vars(base)), None)
+    if (
+        (base := getattr(found, "__objclass__", None)) in BASES
+        and kind is not base
+        and name in ("__getattr__", "__setattr__")
+    ):
+        # As in `__getattr__ = dict.get`.
+        found = vars(BASES[base]).get(getattr(found, "__name__", ""))
     return found if is_written(found) else None
 
 

@@ -435,7 +435,7 @@ def is_plain(value: Value) -> bool:
     """Whether it is a Python value with no symbol in it."""
     if type(value) is tuple:
         return all(map(is_plain, value))
-    return value is None or isinstance(value, int | float | str | Enum | type)
+    return value is None or isinstance(value, int | float | str | Enum | type | np.dtype)
 
 
 def reached(*values: Value) -> Iterator[Value]:

@@ -30,6 +30,8 @@ _PLAIN: dict[Any, Callable[..., Any]] = {
     sympy.Pow: math.pow,
     sympy.log: math.log,
     sympy.exp: math.exp,
+    sympy.sin: math.sin,
+    sympy.cos: math.cos,
     sympy.Abs: abs,
     # A condition on an undefined value is undefined.
     terms.Less: lambda low, high: low < high if low == low and high == high else math.nan,

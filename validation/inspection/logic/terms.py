@@ -6,7 +6,7 @@ Piecewise compare their arguments whenever they are built, which can take minute
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import cmp_to_key, partial
+from functools import cmp_to_key, lru_cache, partial
 from itertools import count
 from typing import Any, ClassVar
 
@@ -426,11 +426,22 @@ def table(name: str, integer: bool = False) -> Any:
 
 def reads(*terms: Term) -> set[Any]:
     """The entries of tables that the terms read."""
-    return set().union(*(term.atoms(AppliedUndef) for term in terms))
+    return set().union(*map(_reads, terms))
+
+
+@lru_cache(maxsize=1 << 16)
+def _reads(term: Term) -> frozenset[Any]:
+    return frozenset([term] if isinstance(term, AppliedUndef) else []).union(*map(_reads, term.args))
 
 
 def tables_in(*terms: Term) -> set[Any]:
     return {entry.func for entry in reads(*terms)}
+
+
+@lru_cache(maxsize=1 << 16)
+def nodes_in(term: Term) -> int:
+    """How long the term is when written out."""
+    return 1 + sum(map(nodes_in, term.args))
 
 
 def branches(term: Term) -> list[Term]:
