@@ -11,6 +11,7 @@ from collections import Counter, defaultdict, namedtuple
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import gymnasium
 import numpy as np
 
 log = logging.getLogger(__name__)
@@ -378,8 +379,50 @@ def train_in_one_loop(env, task):
             state, info = env.reset()
 
 
+def _episode(env, agent):
+    state, info = env.reset()
+    while True:
+        h = info["h"]
+        action = agent.act(h, state)
+        next_state, reward, terminated, truncated, info = env.step(action)
+        agent.N[h, state, action] += 1
+        target = reward + (0 if terminated else agent.value(h + 1, next_state))
+        agent.Q[h, state, action] = agent.blend(agent.Q[h, state, action], agent.N[h, state, action], target)
+        state = next_state
+        if terminated or truncated:
+            return info
+
+
+def train_in_a_comprehension(env, task):
+    @dataclass
+    class Log:
+        ends: list = field(default_factory=list)
+
+    agent, env, log = Arrays(task), gymnasium.wrappers.TimeLimit(env, task.horizon), Log()
+    task.watch(agent.q_values)
+    try:
+        log.ends += [_episode(env, agent) for _ in range(task.episodes)]
+    except RuntimeError:
+        print("stopped")
+
+
+def train_in_batches(env, task, decay=1):
+    agent = Arrays(task)
+    task.watch(agent.q_values)
+    for first in range(0, task.episodes, 500):
+        for _ in range(first, min(first + 500, task.episodes)):
+            _episode(env, agent)
+        agent.iota *= decay
+
+
+def train_after_a_first_episode(env, task):
+    _episode(env, agent := Arrays(task))
+    for _ in range(1, task.episodes):
+        _episode(env, agent)
+
+
 STYLES = (
     *(Arrays, Lists, Loops, RunningBest, GatheredTies, FirstMatch, Shuffles, Where, Defaults, Gets, LazyRows),
     *(Records, DictOfActions, Flat, StageLast, Tabulated, Buffered, PlansEachEpisode),
-    *(train_inline, train_after_rollouts, train_in_one_loop),
+    *(train_inline, train_after_rollouts, train_in_one_loop, train_in_a_comprehension),
 )

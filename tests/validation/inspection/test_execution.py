@@ -1,6 +1,6 @@
 """The reading of each kind of Python gives the numbers that Python gives, or stops and names a line."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -12,6 +12,7 @@ from regretlab.validation.inspection.execution.play import transition_of
 from regretlab.validation.inspection.logic import names
 from regretlab.validation.inspection.logic.evaluation import TABLES, value_at
 from regretlab.validation.inspection.logic.transition import Unreadable
+from styled_agents import train_after_a_first_episode, train_in_batches
 
 STATES, ACTIONS, STEPS = 2, 3, 24
 SIZES = {names.S: STATES, names.A: ACTIONS, names.T: STEPS + 1}
@@ -55,3 +56,15 @@ def test_the_reading_gives_the_tables_of_a_real_run(name):
 def test_what_cannot_be_followed_stops_the_reading(name):
     with pytest.raises(Unreadable, match=r"^python_forms.py:\d+: "):
         transition_of(UNREAD[name], False, False, followed)
+
+
+def test_batches_of_episodes_are_read_unless_what_is_learnt_changes_between_them():
+    step = transition_of(train_in_batches, True, True, followed)
+    assert [one.failure for one in step.obligations] == ["this loop may end before the run is over"]
+    with pytest.raises(Unreadable, match="from one batch"):
+        transition_of(partial(train_in_batches, decay=0.5), True, True, followed)
+
+
+def test_steps_after_the_loop_that_was_read_stop_the_reading():
+    with pytest.raises(Unreadable, match="called again"):
+        transition_of(train_after_a_first_episode, True, True, followed)

@@ -6,35 +6,46 @@ Each gives the condition on which the next one is reached.
 import ast
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from ....sim.compiler.translation.syntax import jumps_out
 from ..logic.terms import FALSE, TRUE, And, Equal, Ite, Less, Not, Term, at_most, either, implies, nonzero
 from ..logic.transition import Operation
 from . import operators, sequences, stand_ins
 from .expressions import Expressions
-from .iteration import RETURNED, Iteration
+from .iteration import Iteration
 from .machine import Machine, Mark
 from .operators import truth
 from .sequences import as_seq, new_list, nth
 from .syntax import definition_of, is_stub, special_of
-from .values import RAISED, UNBOUND, List, NotFollowed, Obj, Raises, Scope, Seq, Unknown, Value, number
+from .values import (
+    RAISED,
+    UNBOUND,
+    Closure,
+    List,
+    NotFollowed,
+    Obj,
+    Raises,
+    Scope,
+    Seq,
+    Unknown,
+    Value,
+)
 
-# The exceptions of which the machine is told the exact conditions.
-_LOOKUPS = (KeyError, IndexError, AttributeError, ImportError)
+# The machine is told of the exact conditions of lookups and of `raise`, but not of these.
+_OF_ARITHMETIC = (ZeroDivisionError, OverflowError, FloatingPointError, ValueError, TypeError, AssertionError)
 # These operations raise nothing on the numbers that they are given.
 _TOTAL = ("add", "sub", "mul", "square")
 
 
-_OF_LOOKUPS = {"this index may be out of range", "this key may be missing", "this key is missing"}
+_OF_LOOKUPS = {RAISED, "this index may be out of range", "this key may be missing", "this key is missing"}
 
 
 def _may_catch(manager: Value) -> bool:
     """Whether the __exit__ of a context manager may return something true."""
-    method: Any = special_of(manager.kind, "__exit__")
-    results = (one.value for one in ast.walk(definition_of(method)) if isinstance(one, ast.Return))
+    method = special_of(manager.kind, "__exit__")
+    node = method.node if isinstance(method, Closure) else definition_of(method)
+    results = (one.value for one in ast.walk(node) if isinstance(one, ast.Return))
     return any(one and not (isinstance(one, ast.Constant) and not one.value) for one in results)
 
 
@@ -157,13 +168,22 @@ class Compound:
         ]
         plain = partial(self.block, [*node.body, *node.orelse], scope)
         if not handlers:
-            goes_on = plain()
-        elif (test := self._succeeds(node, [kind for kind, _ in handlers], scope)) is not None and len(
-            {one for _, one in handlers}
-        ) == 1:
-            goes_on = self._either(test, plain, partial(self._handle, handlers[0][1], scope))
-        else:
+            return And(plain(), self.block(node.finalbody, scope))
+        mark, steps = self.m.mark(), self.m.steps
+        test, goes_on = self._succeeds(node, tuple(kind for kind, _ in handlers), scope)
+        if self.m.steps > steps:
+            # A step cannot be taken back, so the reading is of the runs in which nothing is caught.
+            self.m.require(FALSE if test is None else test, "an exception may be caught here")
+            return And(
+                goes_on,
+                self._either(goes_on, partial(self.block, node.orelse, scope), lambda: FALSE),
+                self.block(node.finalbody, scope),
+            )
+        self.m.undo(mark)
+        if test is None or len({one for _, one in handlers}) > 1:
             goes_on = self._anyhow(node, plain, [one for _, one in handlers], scope)
+        else:
+            goes_on = self._either(test, plain, partial(self._handle, handlers[0][1], scope))
         return And(goes_on, self.block(node.finalbody, scope))
 
     def _caught(self, handler: ast.ExceptHandler, scope: Scope) -> tuple[Value, ...]:
@@ -177,39 +197,41 @@ class Compound:
             )
         return self.block(handler.body, scope)
 
-    def _succeeds(self, node: ast.Try, kinds: list[Value], scope: Scope) -> Term | None:
-        """The condition on which no lookup fails, if nothing else is caught and nothing is changed before the
-        last.
+    def _succeeds(self, node: ast.Try, kinds: tuple[Value, ...], scope: Scope) -> tuple[Term | None, Term]:
+        """Runs the body, and gives the conditions on which nothing is caught and on which the body ends.
+
+        The first is None if it is not known, or if something is changed before an exception that may be
+        caught.
         """
-        m, mark, unknowns = self.m, self.m.mark(), len(self.m.unknowns)
-        errors = [error for error in _LOOKUPS if any(issubclass(error, kind) for kind in kinds)]
-        outer, found, before = m.on_lookup, list[tuple[Term, bool]](), m.loops
+        m, mark, unknowns, steps = self.m, self.m.mark(), len(self.m.unknowns), self.m.steps
+        outer, found, before, goes_on = m.on_lookup, list[tuple[Term, bool]](), m.loops, FALSE
 
         def note(error: type, holds: Term) -> None:
-            if error in errors and not m.known.prove(holds):
+            if not issubclass(error, kinds):
+                outer(error, holds)
+            elif not m.known.prove(holds):
                 found.append((implies(And(*m.guard), holds), not m.changed(mark) and m.loops == before))
 
         m.on_lookup = note
         try:
-            with suppress(Raises):
-                self.block(node.body, scope)
+            goes_on = self.block(node.body, scope)
+        except Raises:
+            if m.steps > steps:
+                raise
         finally:
-            m.on_lookup, drew = outer, m.draws > mark.draws
-            open_ = {one.failure for one in m.obligations[mark.obligations :]}
-            risky = not all(self._is_defined(one) for one in m.operations[mark.operations :])
-            m.undo(mark)
-        if not all(issubclass(kind, (*_LOOKUPS, LookupError)) for kind in kinds) and (
-            risky or open_ - _OF_LOOKUPS
+            m.on_lookup = outer
+        open_ = {one.failure for one in m.obligations[mark.obligations :]} - _OF_LOOKUPS
+        if any(issubclass(error, kinds) for error in _OF_ARITHMETIC) and (
+            open_ or not all(map(self._is_defined, m.operations[mark.operations :]))
         ):
-            return None
-        if (
-            (len(m.unknowns) > unknowns and errors != [ImportError])
-            or (drew and found)
-            or RAISED in open_
-            or not all(clean for _, clean in found)
+            return None, goes_on
+        if len(m.unknowns) > unknowns and not all(
+            issubclass(kind, ImportError | StopIteration) for kind in kinds
         ):
-            return None
-        return And(*(condition for condition, _ in found))
+            return None, goes_on
+        if (m.draws > mark.draws and found) or not all(clean for _, clean in found):
+            return None, goes_on
+        return And(*(condition for condition, _ in found)), goes_on
 
     def _is_defined(self, operation: Operation) -> bool:
         domains = {
@@ -241,20 +263,5 @@ class Compound:
 
     def _blur(self, mark: Mark) -> None:
         """Makes unknown all that has been written since the mark."""
-        m = self.m
-        for store, old in m.changed(mark).items():
-            unknown = m.sharing(
-                m.unknown("what this code has done if it raises an exception is not followed"),
-                old,
-                store.content,
-            )
-            if store.key == RETURNED or store.key == "broken":
-                m.set(store, number(nonzero(unknown.term), bool))
-            elif (
-                store.formals == store.cells.formals
-                and isinstance(store.key, str)
-                and store.key not in ("length", "keys")
-            ):
-                m.set(store, unknown)
-            else:
-                m.lose(store.cells, unknown)
+        for store, old in self.m.changed(mark).items():
+            self.m.blur(store, "what this code has done if it raises an exception is not followed", old)

@@ -11,7 +11,7 @@ from ..logic.names import A, H, K, S, T, h, n
 from ..logic.terms import FALSE, And, Equal, Not, either
 from . import chance, progress
 from .machine import Machine
-from .values import Namespace, Native, Num, Record, Value, number
+from .values import Namespace, Native, Num, Value, number
 
 
 class Environment:
@@ -70,7 +70,7 @@ class Environment:
         return env
 
     def _start(self) -> tuple[Value, Value]:
-        return self._reset(), Record(dict, ("h",), (0,))
+        return self._reset(), self.m.call(dict, h=0)
 
     def _gym_step(self, action: Value, old: bool) -> Value:
         reward, state = self._step(action)
@@ -83,5 +83,5 @@ class Environment:
             state,
             reward,
             *(number(flag, bool) for flag in flags),
-            Record(dict, tuple(info), tuple(info.values())),
+            self.m.call(dict, **info),
         )

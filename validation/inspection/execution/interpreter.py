@@ -3,8 +3,10 @@
 import ast
 import importlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from types import FunctionType, ModuleType
+from typing import Any
 
 from ....sim.compiler.translation.syntax import Definition, bound_names, yields
 from ..logic.terms import FALSE, TRUE, And, Term
@@ -17,7 +19,7 @@ from .iteration import RESULT, RETURNED, Iteration, World
 from .machine import Machine
 from .operators import truth
 from .sequences import POSITION
-from .syntax import definition_of, is_stand_in
+from .syntax import definition_of, is_stand_in, special_of
 from .values import (
     MISFITS,
     RAISED,
@@ -193,6 +195,10 @@ class Interpreter:
             raise NotFollowed("this form of the call is not followed")
 
     def run_raise(self, node: ast.Raise, scope: Scope) -> None:
+        kind = node.exc and self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc, scope)
+        if not isinstance(kind, type):
+            raise NotFollowed("which exception this raises is not followed") if node.exc else Raises(RAISED)
+        self.m.on_lookup(kind, FALSE)
         raise Raises(RAISED)
 
     def run_continue(self, node: ast.Continue, scope: Scope) -> Term:
@@ -203,6 +209,41 @@ class Interpreter:
         for decorator in reversed(node.decorator_list):
             function = self.m.call(self.value(decorator, scope), function)
         self.expressions.set_variable(node.name, scope, function)
+
+    def run_classdef(self, node: ast.ClassDef, scope: Scope) -> None:
+        """Makes a real class, whose methods are closures and whose other attributes are values of the
+        reading.
+        """
+        m, function = self.m, scope.function.function
+        if node.keywords or m.loops or m.lasting is not None:
+            raise NotFollowed("this class statement is not followed")
+        around = m.make(Scope, scope, Names(function, ("__class__",), None))
+        own = m.make(Scope, around, Names(function, bound_names(node), None))
+        self.block(node.body, own)
+        members = {
+            name: store.content for name, store in own.cells.stores.items() if store.content is not UNBOUND
+        }
+        members = {
+            name: replace(one, scope=around) if isinstance(one, Closure) else one
+            for name, one in members.items()
+        }
+        fields = {
+            one.target.id: Any
+            for one in node.body
+            if isinstance(one, ast.AnnAssign) and isinstance(one.target, ast.Name)
+        }
+        bases = tuple(self.value(one, scope) for one in node.bases)
+        if any(special_of(base, "__init_subclass__") for base in bases):
+            raise NotFollowed("this class statement is not followed")
+        kind = type(
+            node.name,
+            bases,
+            members | {"__module__": function.__globals__["__name__"], "__annotations__": fields},
+        )
+        m.write(around, "__class__", kind)
+        for decorator in reversed(node.decorator_list):
+            kind = m.call(self.value(decorator, scope), kind)
+        self.expressions.set_variable(node.name, scope, kind)
 
     def run_import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         package = scope.function.function.__globals__.get("__package__")

@@ -84,12 +84,13 @@ class Iteration:
         return loops.each(self.m, lambda: seq, lambda item: (FALSE, function(item)))
 
     @contextmanager
-    def _within(self, node: ast.AST) -> Iterator[Hashable]:
-        self.sites.append(site := (node, *self.callers))
+    def _within(self, node: ast.AST, repeats: bool = True) -> Iterator[Hashable]:
+        site, before = (node, *self.callers), self.sites
+        self.sites = [*before, site] if repeats else before
         try:
             yield site
         finally:
-            self.sites.pop()
+            self.sites = before
 
     # Statements.
 
@@ -160,7 +161,8 @@ class Iteration:
             with m.under(test):
                 return either(Not(test), FALSE if test == FALSE else self._round(node, scope, whole)), None
 
-        with self._within(node) as site:
+        # A generator that is resumed leaves its loop at each `yield`.
+        with self._within(node, repeats=scope.cells in self._consumers or not yields(node)) as site:
             loop = Loop(site, lambda j: m.known.decide(holds()), lambda j: self._round(node, scope, whole))
             if not self.world.plays(loop) and not self._unrolled(holds, partial(loop.run, FALSE)):
                 m.line = line

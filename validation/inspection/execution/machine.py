@@ -35,6 +35,7 @@ from .values import (
     Value,
     identical,
     is_narrow,
+    kind_of,
     merge,
     options,
     reached,
@@ -79,6 +80,8 @@ class Machine:
         self.losses: list[Cells] = []
         # How often a way through a branch could not be followed to its end.
         self.left_out = 0
+        # How often env.step has been called, and how many generators are being run ahead of their loops.
+        self.steps = self.peeks = 0
         self.facts = Facts()
         self.guard: tuple[Term, ...] = ()
         self.loops: tuple[Term, ...] = ()
@@ -320,6 +323,20 @@ class Machine:
             cells.lost = self.sharing(
                 unknown, *(own.content for key, own in cells.stores.items() if key != "factory")
             )
+
+    def blur(self, store: Store, reason: str, *held: Value) -> None:
+        """Makes what the store holds unknown. It may also be one of the values `held`."""
+        unknown = self.sharing(self.unknown(reason), store.content, *held)
+        if (
+            store.formals != store.cells.formals
+            or not isinstance(store.key, str)
+            or store.key in ("length", "keys")
+        ):
+            self.lose(store.cells, unknown)
+        elif all(kind_of(one) is bool for one in (store.content, *held)):
+            self.set(store, Num(terms.nonzero(unknown.term), bool))
+        else:
+            self.set(store, unknown)
 
     def regain(self, losses: int) -> None:
         """Takes back all but that many losses, so that the code that caused them can be run again."""

@@ -25,8 +25,10 @@ from .values import (
     UNBOUND,
     Array,
     Choice,
+    Closure,
     Holder,
     Namespace,
+    Native,
     NotFollowed,
     Obj,
     Partial,
@@ -97,6 +99,9 @@ class Outside:
         return holder
 
     def value(self, thing: Any) -> Value:
+        if isinstance(thing, Symbolic | Native | Namespace):
+            # A class that the run has defined holds values of the reading.
+            return thing
         if type(thing) in (int, float, bool, str) or any(
             thing is one for one in (None, UNBOUND, sys.float_info)
         ):
@@ -237,6 +242,8 @@ def class_attribute(outside: Outside, classes: tuple[type, ...], name: str, inst
         if any(isinstance(one, Holder) for one in options(value)):
             raise NotFollowed("a cached property that holds a table is not followed")
         return value
+    if isinstance(found, Closure):
+        return found if on_class else Partial(found, (instance,))
     if hasattr(type(found), "__get__"):
         if is_read(type(found)):
             owner = (None, instance) if on_class else (instance, instance.kind)

@@ -28,6 +28,7 @@ from .values import (
     UNBOUND,
     Cells,
     Dict,
+    List,
     NotFollowed,
     Num,
     Obj,
@@ -46,6 +47,8 @@ from .values import (
 
 _Result = TypeVar("_Result")
 _MOST_PASSES = 14
+_ENDS_EARLY = "this loop may end before the run is over"
+_BETWEEN = "what changes from one batch of steps or episodes to the next is not followed"
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
 _AS_WRITTEN = "as written"
 # The wish that a loop which plays on after a termination be read only for episodes that have none.
@@ -96,6 +99,11 @@ class Play:
             }
         # What an episode keeps between its steps in objects of its own, which each pass makes anew.
         self._kept: dict[Any, Carried] = {}
+        # When the loop that was read had ended, and what the code after it has shown.
+        self._ended: Mark | None = None
+        self.failure: Unreadable | None = None
+        self.needs: set[Hashable] = set()
+        self._places: dict[Cells, Any] = {}
         self._stepped: set[Store] = set()
         self._begin(m.mark())
 
@@ -117,6 +125,14 @@ class Play:
         return number(progress.state(FALSE) if first else progress.NEXT_START)
 
     def _own_step(self, action: Value) -> tuple[Value, Value]:
+        self.m.steps += 1
+        if self.m.peeks:
+            raise NotFollowed("env.step is not followed in a generator that is used in this way")
+        if self._ended:
+            self.failure = Unreadable(
+                "env.step is called again here, after the loop that was read", self.m.line
+            )
+            raise _Finished
         if self.sites is None:
             self.sites = list[Any](self.interpreter.iteration.sites)
             raise _Found
@@ -181,29 +197,60 @@ class Play:
 
     def plays(self, loop: Loop) -> bool:
         m, sites = self.m, self.sites or []
-        if loop.site not in sites or (self.action is not None):
+        if loop.site not in sites or (self.action is not None and not self._ended):
             return False
-        if not self.episodic and loop.site != sites[-1]:
-            m.require(loop.holds(FALSE), "this loop may not run")
-            loop.run(FALSE)
-        elif len(sites) > 2:
-            raise NotFollowed("env.step within more than two loops is not followed")
+        if loop.site in sites[: -1 - self.episodic]:
+            self._batches(loop, loop.site == sites[0])
+        elif self._ended:
+            return len(sites) > 1 + self.episodic
         elif loop.site == sites[-1] and m.lasting is not None:
             self._episode(loop)
         else:
-            self.run(lambda: self._round(loop, nested=self.episodic and len(sites) == 2))
+            self.run(lambda: self._round(loop, nested=self.episodic and len(sites) > 1))
         return True
+
+    def _batches(self, loop: Loop, is_outermost: bool) -> None:
+        """A loop around that of the episodes, or of the steps if there are none.
+
+        Its first round is read. If more may follow, what it changes between them is unknown in every step.
+        """
+        m = self.m
+        if not self._ended:
+            m.require(loop.holds(FALSE), "this loop may not run")
+            loop.run(FALSE)
+        later = terms.Floor(m.unknown(_BETWEEN).term)
+        with m.under(Less(0, later)), m.under(holds := m.known.decide(loop.holds(later))):
+            if holds != FALSE:
+                loop.run(later)
+        if is_outermost and self._ended:
+            for one in (one for one in m.obligations[self._ended.obligations :] if one.fatal):
+                self.failure = Unreadable(one.failure, one.line)
+            changed = [
+                *m.changed(self._ended),
+                *(own for cells in m.losses[self._losses :] for own in cells.stores.values()),
+            ]
+            self.needs = {
+                _BETWEEN,
+                *((_BETWEEN, store.cells.line, store.key) for store in changed),
+            } - m.granted
+            raise _Finished
 
     def _round(self, loop: Loop, nested: bool) -> None:
         """A round of the outermost loop, which is an episode if it is `nested`, and otherwise a step."""
         m, j, line = self.m, k if nested else n, self.m.line
+        if _BETWEEN in m.granted:
+            j = terms.Floor(m.unknown(_BETWEEN).term)
+            for store in [
+                store for store in self._start_lines if (_BETWEEN, store.cells.line, store.key) in m.granted
+            ]:
+                m.blur(store, _BETWEEN)
         if nested:
             m.facts = m.facts.given(Equal(h, 0))
-        m.require(loop.holds(j), "this loop may end before the run is over")
+        m.require(loop.holds(j), _ENDS_EARLY)
         stops = loop.run(j)
         m.line = line
         more = either(Not(self.ends), Less(k + 1, K)) if self.episodic else TRUE
-        m.require(implies(more, Not(stops)), "this loop may end before the run is over")
+        m.require(implies(more, Not(stops)), _ENDS_EARLY)
         if nested:
             self._only_if(self.ends, self._after_steps)
             self._own = {
@@ -234,6 +281,7 @@ class Play:
             if cells.serial >= self.mark.serial:
                 ordinals[cells.line] += 1
                 places[cells] = cells.line, ordinals[cells.line]
+        self._renew_constants(places)
         entry, self._own_carried = m.mark(), []
         # Of the objects that loops have made, only those that are still held can be used again.
         held = {
@@ -274,6 +322,18 @@ class Play:
         if not self._settled:
             self._own_carried = []
         self._after_steps, m.facts = m.mark(), facts.given(self.ends)
+
+    def _renew_constants(self, places: dict[Cells, Any]) -> None:
+        """Puts this pass's objects in place of the last pass's, where a variable may still hold its first."""
+        now = {place: cells for cells, place in places.items()}
+
+        def renewed(one: Value) -> Value:
+            cells = now.get(self._places.get(one.cells)) if isinstance(one, Obj | Dict | List) else None
+            return replace(one, cells=cells) if cells else one
+
+        for one in self._kept.values():
+            one.shape = replace(one.shape, constants=tuple(map(renewed, one.shape.constants)))
+        self._places = places
 
     def _keep(self, place: object, store: Store, entry: Mark) -> None:
         m, before = self.m, self._kept.get((place, store.key))
@@ -330,13 +390,24 @@ class Play:
             m.facts = self.clock.facts
             if self._settled and not self._solve(seen):
                 if self._showing:
-                    self.transition = self._transition(seen)
-                    raise _Finished
+                    return self._finish(seen)
                 self._showing = True
             else:
                 m.regain(losses)
             m.undo(first)
         raise NotFollowed("what a step changes could not be settled")
+
+    def _finish(self, seen: loops.Round) -> None:
+        """Ends the reading, unless the loop may end early.
+
+        The program then goes on, to show whether steps follow.
+        """
+        m, self.transition = self.m, self._transition(seen)
+        if all(m.facts.prove(one.claim) for one in m.obligations if one.failure == _ENDS_EARLY):
+            raise _Finished
+        for one in seen.carried:
+            m.set(one.store, one.build(m, self._content))
+        self._ended, self._losses = m.mark(), len(m.losses)
 
     def _solve(self, seen: loops.Round) -> bool:
         """Whether any new formula was found, or an old one has failed."""
@@ -448,8 +519,12 @@ class Play:
     def play(self, target: Any) -> None:
         m, value = self.m, self.interpreter.calls.outside.value
         if self.owns_loop:
-            m.call(value(target), self.environment.env(), self.environment.task())
-            raise NotFollowed("no loop that calls env.step was found")
+            try:
+                m.call(value(target), self.environment.env(), self.environment.task())
+            except NotFollowed:
+                if not self._ended or len(self.sites or ()) > 1 + self.episodic:
+                    raise
+            raise _Finished if self._ended else NotFollowed("no loop that calls env.step was found")
         agent, calls = m.call(value(target), self.environment.task()), self.interpreter.calls
         stage = number(self.stage)
         self.environment.watched, self.policy = (
@@ -492,7 +567,12 @@ def transition_of(
             sites, granted = None if comprehensions else play.sites, granted | comprehensions
             continue
         except _Finished:
+            if play.needs:
+                granted |= play.needs
+                continue
             try:
+                if play.failure:
+                    raise play.failure from None
                 return then(play.transition)
             except Unreadable as stop:
                 failure = stop

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ..logic import terms
+from ..logic import names, terms
 from ..logic.terms import Equal, Least, Less
 from . import arrays, dictionaries, numbers, operators, renewal, sequences, stand_ins
 from .library import FUNCTIONS, METHODS, models
@@ -113,6 +113,16 @@ FUNCTIONS |= {
     partial: lambda m, function, /, *given, **named: Partial(function, given, tuple(named.items())),
     functools.wraps: lambda m, wrapped: Native(lambda m, wrapper: wrapper),
     functools.cache: lambda m, function: Partial(Native(cached), (function,)),
+    **{kind: lambda m, function, kind=kind: kind(function) for kind in (property, staticmethod, classmethod)},
+    dataclasses.dataclass: lambda m, kind=None, **named: (
+        dataclasses.dataclass(kind, **named)
+        if kind
+        else Partial(dataclasses.dataclass, (), tuple(named.items()))
+    ),
+    dataclasses.field: lambda m, **named: dataclasses.field(**named),
+    collections.namedtuple: lambda m, name, fields: collections.namedtuple(
+        name, fields if isinstance(fields, str) else sequences.items_of(m, fields)
+    ),
     typing.cast: lambda m, kind, value: value,
     object.__init__: lambda m, *given: None,
     copy.deepcopy: renewal.deep_copy,
@@ -166,7 +176,13 @@ def _zipped(m: Machine, *seqs: Seq) -> Seq:
 
 @models(zip)
 def _zip(m: Machine, *given: Value, strict: bool = False) -> Value:
-    return iterator(m, _zipped, *given)
+    given = tuple(sequences.iterated(m, one) for one in given)
+    running = [
+        place
+        for place, one in enumerate(given)
+        if isinstance(one, Suspended) and isinstance(one.node, ast.FunctionDef)
+    ]
+    return m.call(stand_ins.zipped, given, *running) if len(running) == 1 else iterator(m, _zipped, *given)
 
 
 @models(next)
@@ -300,6 +316,8 @@ def python_types(value: Value) -> tuple[type, ...]:
         return () if stands_in(value.kind) else (value.kind,)
     if isinstance(value, Num):
         kind = value.kind
+        if kind is int and value.term in names.SIZES:
+            return (int,)
         return (
             (kind.type,)
             if is_narrow(kind)

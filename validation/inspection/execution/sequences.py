@@ -11,6 +11,7 @@ import sympy
 
 from ..logic import terms
 from ..logic.terms import And, Equal, Floor, Greatest, Ite, Least, Less, Mod, Not, Term, fresh, within
+from .library import METHODS
 from .machine import Machine
 from .syntax import special_of
 from .values import (
@@ -118,7 +119,11 @@ def as_seq(m: Machine, value: Value, to_end: bool = False) -> Seq:
     if isinstance(value, View):
         return opened(m, value)()
     if isinstance(value, Suspended):
-        mark, seq = m.mark(), m.drain(value)
+        mark, m.peeks = m.mark(), m.peeks + (not to_end)
+        try:
+            seq = m.drain(value)
+        finally:
+            m.peeks -= not to_end
         if not to_end and any(
             store.key != POSITION and store.cells is not value.scope.cells for store in m.changed(mark)
         ):
@@ -181,9 +186,11 @@ def iterated(m: Machine, value: Value) -> Value:
             raise NotFollowed("a loop over an object without __iter__ is not followed")
         return m.map(seq_of(term_of(m.call(len, value)), number), partial(m.call, operator.getitem, value))
     found = m.call(method, value)
-    if isinstance(found, Obj):
-        raise NotFollowed("an iterator with its own __next__ is not followed")
-    return found
+    return (
+        METHODS[Obj, "items of iterator"](m, found)
+        if isinstance(found, Obj) and special_of(found.kind, "__next__")
+        else found
+    )
 
 
 def iterator(m: Machine, combine: Callable[..., Seq], *sources: Value) -> View:

@@ -25,7 +25,7 @@ import numpy as np
 
 from .library import stands_for
 from .syntax import BASES
-from .values import Dict, List, Num
+from .values import Dict, List, Num, Obj
 
 
 @stands_for(map)
@@ -43,6 +43,28 @@ def _filter(function: Any, items: Any) -> Any:
 @stands_for(itertools.starmap)
 def _starmap(function: Any, items: Any) -> Any:
     return (function(*item) for item in items)
+
+
+def zipped(sources: Any, running: int) -> Any:
+    """`zip`, where the source at `running` is a generator and the others are not."""
+    before, after = ([list(one) for one in part] for part in (sources[:running], sources[running + 1 :]))
+    if all(before):
+        for place, item in enumerate(sources[running]):
+            if any(place >= len(one) for one in after):
+                break
+            yield (*(one[place] for one in before), item, *(one[place] for one in after))
+            if any(place + 1 >= len(one) for one in before):
+                break
+
+
+@stands_for((Obj, "items of iterator"))
+def _pulled(items: Any) -> Any:
+    while True:
+        try:
+            item = next(items)
+        except StopIteration:
+            return
+        yield item
 
 
 def numbered(items: Any, place: int) -> Any:

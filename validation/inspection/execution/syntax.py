@@ -24,6 +24,7 @@ _SINKS = words("""
     datetime os posix posixpath genericpath pathlib re string textwrap uuid platform hashlib _hashlib zlib
     _thread tempfile tqdm rich tabulate loguru matplotlib seaborn wandb tensorboardX mlflow
 """)
+_WRAPPERS = ("gymnasium.core", "gymnasium.wrappers.common", "gymnasium.utils.record_constructor")
 # Classes that stand in for those of Python as the bases of the user's.
 BASES: dict[type, type] = {}
 # The name under which a generator expression holds what its first loop runs over.
@@ -47,7 +48,7 @@ def is_read(thing: Any) -> bool:
     package = module.partition(".")[0]
     home = thing if isinstance(thing, ModuleType) else sys.modules.get(module)
     scope = thing.__globals__ if isinstance(thing, FunctionType) else getattr(home, "__dict__", {})
-    if package == __name__.partition(".")[0] or module == "gymnasium.core":
+    if package == __name__.partition(".")[0] or module in _WRAPPERS:
         return True
     return not package.startswith("_cython") and is_users(
         scope or {"__name__": module}, [AGENT_PACKAGE.get()]
@@ -90,7 +91,7 @@ def classes_of(kind: type) -> tuple[type, ...]:
     return (kind, *(BASES.get(base, base) for base in kind.__mro__[1:]))
 
 
-def special_of(kind: type, name: str) -> FunctionType | None:
+def special_of(kind: type, name: str) -> Any:
     """A method such as __len__, if it is read from its source."""
     found = next((vars(base)[name] for base in classes_of(kind) if name in vars(base)), None)
     if (
@@ -100,7 +101,7 @@ def special_of(kind: type, name: str) -> FunctionType | None:
     ):
         # As in `__getattr__ = dict.get`.
         found = vars(BASES[base]).get(getattr(found, "__name__", ""))
-    return found if is_written(found) else None
+    return found if is_written(found) or isinstance(found, Closure) else None
 
 
 def _is_code(value: Value) -> bool:
@@ -109,7 +110,9 @@ def _is_code(value: Value) -> bool:
             one for base in classes_of(value.kind) for name, one in vars(base).items() if name != "__init__"
         )
         functions = (getattr(one, "fget", getattr(one, "__func__", one)) for one in members)
-        return any(is_written(one) and not is_stand_in(one) for one in functions)
+        return any(
+            isinstance(one, Closure) or (is_written(one) and not is_stand_in(one)) for one in functions
+        )
     if isinstance(value, Namespace):
         return "step" in value.attributes
     if isinstance(value, FunctionType | type):
