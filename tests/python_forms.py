@@ -17,6 +17,7 @@ import json
 import logging
 import math
 import operator
+import pathlib
 
 import numpy as np
 
@@ -117,6 +118,17 @@ def _first_unvisited(self, y):
 @exact
 def early_return(self, s, a, r, y, t):
     return r / (1 + _first_unvisited(self, y))
+
+
+@exact
+def list_of_ties(self, s, a, r, y, t):
+    top, ties = -math.inf, []
+    for b in range(self.A):
+        if self.N[y, b] > top:
+            top, ties = self.N[y, b], [b]
+        elif self.N[y, b] == top:
+            ties.append(b)
+    return min(r, *self.Q[y]) / (len(ties) + ties[-1])
 
 
 @exact
@@ -337,6 +349,40 @@ def keys_in_their_order(self, s, a, r, y, t):
     return first[0] / 9 + len(self.own) / 20 + ((s, a) in self.own) / 4
 
 
+class State:
+    def __init__(self, number):
+        self.number = number
+
+    def __hash__(self):
+        return hash(self.number)
+
+    def __eq__(self, other):
+        return self.number == other.number
+
+
+@with_state(lambda self: (collections.defaultdict(float), collections.defaultdict(float)))
+def objects_and_bytes_as_keys(self, s, a, r, y, t):
+    first, second = self.own
+    first[State(s), Settings(float(a))] += r
+    second[np.array([s, a]).tobytes()] += r
+    self.last = getattr(self, "last", str(np.array([y])))
+    earlier = int(str(y)) + (self.last == str(np.array([s])))
+    return 1 / (1 + first[State(y), Settings(0.0)] + second[np.array([y, 0]).tobytes()] + earlier)
+
+
+def _saved(self):
+    try:
+        with open("no such file.json") as file:
+            return json.load(file)
+    except OSError:
+        return np.load("no such file.npy") if pathlib.Path("no such file.npy").exists() else 0.5
+
+
+@with_state(_saved)
+def file_that_is_missing(self, s, a, r, y, t):
+    return r * self.own / (1 + np.digitize(t, [2, 4]))
+
+
 class Missing(dict):
     def __missing__(self, key):
         return 0.5
@@ -455,6 +501,41 @@ def statistics_of_arrays(self, s, a, r, y, t):
     flat = np.ravel_multi_index((s, a), self.Q.shape)
     spread = np.var(row) + np.average([r, row[a]], weights=[1, t]) + np.sort(row)[-1]
     return spread / (3 + np.unravel_index(flat, self.Q.shape)[0]) + row.max(initial=2.0) / 9
+
+
+def _falling(self):
+    rates = np.logspace(-2, 0, int(self.T * 0.5), base=10)[::-1]
+    rates = (rates - rates.min()) / (rates.max() - rates.min())
+    return np.pad(0.4 * rates + 0.1, (0, self.T - len(rates)), "edge")
+
+
+@with_state(_falling)
+def table_of_rates(self, s, a, r, y, t):
+    return self.Q[s, a] + self.own[t] * (r - self.Q[s, a])
+
+
+@with_state(lambda self: {})
+def rows_filled_when_needed(self, s, a, r, y, t):
+    for state in (s, y):
+        if state not in self.own:
+            self.own[state] = {}
+            b = 0
+            while b < self.A:
+                self.own[state][b] = 0.5
+                b += 1
+    self.own[s][a] = r
+    return max(self.own[y].values())
+
+
+@with_state(lambda self: {})
+def entries_added_when_needed(self, s, a, r, y, t):
+    if y not in self.own:
+        self.own[y] = {}
+    for b in range(self.A):
+        if b not in self.own[y]:
+            self.own[y][b] = 0.5
+    self.own[y][a] = (r + self.own[y][a]) / 2
+    return self.own[y][0]
 
 
 @exact

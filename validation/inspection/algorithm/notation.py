@@ -128,6 +128,7 @@ class _Text(_Notation, StrPrinter):
         "gets": "{} <- {}",
         "long": "a formula that is too long to show",
         "Nth": "{{{} : {}}}[{}]",
+        "Weighted": "(a draw of {} with chances in proportion to {})",
         "entry": "{}({})",
         "name": "{}",
     }
@@ -178,6 +179,7 @@ class _Latex(_Notation, LatexPrinter):
         "until": r" \text{{ until }} {}",
         "gets": r"{} \gets {}",
         "long": r"\text{a formula that is too long to show}",
+        "Weighted": r"(\text{{a draw of }} {} \text{{ with chances}} \propto {})",
         "Nth": r"\{{{} : {}\}}_{{{}}}",
         "entry": "{}({})",
         "name": "{}",

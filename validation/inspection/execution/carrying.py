@@ -104,6 +104,8 @@ def _as_record(m: Machine, value: Value) -> Record | None:
     """A tuple, or a new object or dictionary that is only read from now on."""
     if type(value) is tuple:
         return Record(tuple, ("",) * len(value), value)
+    if isinstance(value, Text):
+        return Record(Text, ("",) * len(value.parts), value.parts)
     if isinstance(value, Obj):
         keys = tuple(str(key) for key, store in value.cells.stores.items() if store.content is not UNBOUND)
         return Record(value.kind, keys, tuple(m.read(value, key) for key in keys))
@@ -125,8 +127,8 @@ def _shape(m: Machine, value: Value, is_own: Callable[[Cells], bool], inner: boo
     part = partial(_shape, m, is_own=is_own, inner=True, as_values=as_values)
     if isinstance(value, Choice):
         return _shape(m, value.yes, is_own, inner, as_values) | _shape(m, value.no, is_own, inner, as_values)
-    if isinstance(value, Unknown | Text):
-        return Shape(form="unknown" if is_inert(value) and not getattr(value, "shares", ()) else "opaque")
+    if isinstance(value, Unknown):
+        return Shape(form="unknown" if value.inert and not value.shares else "opaque")
     if (kind := kind_of(value)) and not isinstance(value, Enum):
         return Shape(form="number", detail=kind)
     if isinstance(value, Seq) and as_values:
@@ -309,7 +311,7 @@ class Carried:
                 self._built(m, part, (*path, labels[i] or i), index, leaf)
                 for i, part in enumerate(shape.parts)
             )
-            value = items if kind is tuple else Record(kind, labels, items)
+            value = items if kind is tuple else Text(items) if kind is Text else Record(kind, labels, items)
         elif shape.form in ("list", "sequence"):
             items = sequences.seq_of(
                 leaf((*path, "length"), index, True),

@@ -9,7 +9,7 @@ import sympy
 from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..logic import terms
-from ..logic.terms import Less, Noise, Not, Pick, Share, Shuffled
+from ..logic.terms import TRUE, Less, Noise, Not, Pick, Share, Shuffled
 from . import arrays, operators, sequences
 from .library import models
 from .machine import Machine
@@ -44,16 +44,18 @@ def _population(m: Machine, items: Value) -> Seq:
 def _choice(m: Machine, a: Value, size: Value = None, replace: bool = True, p: Value = None) -> Value:
     seq = _population(m, a)
     m.require(Less(0, seq.length), "there may be nothing to draw from")
-    if p is not None:
-        weights = as_seq(m, p)
-        # No weight is negative, and a factor that all share is not 0.
-        weight = term_of(nth(weights, seq.variable)).as_independent(seq.variable, as_Add=False)[1]
-        seq = sequences.filtered(seq, terms.nonzero(weight))
-    return (
-        nth(seq, m.draw(Pick, seq.length))
-        if size is None
-        else _many(m, size, lambda: nth(seq, m.draw(Pick, seq.length)))
-    )
+    weight = TRUE if p is None else term_of(nth(as_seq(m, p), seq.variable))
+    # A factor that all the weights share changes no chance.
+    own = weight.as_independent(seq.variable, as_Add=False)[1]
+    if terms.is_condition(own):
+        seq = sequences.filtered(seq, own)
+
+    def one() -> Value:
+        if terms.is_condition(own):
+            return nth(seq, m.draw(Pick, seq.length))
+        return nth(seq, m.noted(terms.Weighted.over(seq.variable, seq.length, weight, m.draw(Share))))
+
+    return one() if size is None else _many(m, size, one)
 
 
 def _choices(m: Machine, population: Value, weights: Value = None, *, k: Value = 1) -> Value:

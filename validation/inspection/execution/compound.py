@@ -19,6 +19,7 @@ from .operators import truth
 from .sequences import as_seq, new_list, nth
 from .syntax import definition_of, is_stub, special_of
 from .values import (
+    NO_FILE,
     RAISED,
     UNBOUND,
     Closure,
@@ -38,7 +39,13 @@ _OF_ARITHMETIC = (ZeroDivisionError, OverflowError, FloatingPointError, ValueErr
 _TOTAL = ("add", "sub", "mul", "square")
 
 
-_OF_LOOKUPS = {RAISED, "this index may be out of range", "this key may be missing", "this key is missing"}
+_OF_LOOKUPS = {
+    NO_FILE,
+    RAISED,
+    "this index may be out of range",
+    "this key may be missing",
+    "this key is missing",
+}
 
 
 def _may_catch(manager: Value) -> bool:
@@ -179,7 +186,9 @@ class Compound:
                 self._either(goes_on, partial(self.block, node.orelse, scope), lambda: FALSE),
                 self.block(node.finalbody, scope),
             )
+        files = [one for one in self.m.obligations[mark.obligations :] if one.failure == NO_FILE]
         self.m.undo(mark)
+        self.m.obligations += files
         if test is None or len({one for _, one in handlers}) > 1:
             goes_on = self._anyhow(node, plain, [one for _, one in handlers], scope)
         else:

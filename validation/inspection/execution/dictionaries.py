@@ -4,6 +4,7 @@ Each form of key, such as a pair of integers, has a store of values and a store 
 there. The store `keys` has them in their order, or None if that is not followed.
 """
 
+import dataclasses
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from enum import Enum
@@ -11,10 +12,12 @@ from itertools import pairwise
 from typing import Any
 
 from ..logic import names, terms
+from ..logic.facts import Facts
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Not, Pick, Term, fresh, nonzero, solve_for, within
 from . import renewal, sequences
 from .machine import Machine
 from .sequences import LONGEST_LITERAL, new_list, whole
+from .syntax import special_of
 from .values import (
     UNBOUND,
     Cells,
@@ -22,6 +25,7 @@ from .values import (
     Holder,
     List,
     NotFollowed,
+    Obj,
     Raises,
     Record,
     Seq,
@@ -33,6 +37,7 @@ from .values import (
     is_plain,
     is_whole,
     kind_of,
+    mapped,
     number,
     options,
     own_variables,
@@ -57,24 +62,53 @@ def _knows_keys(m: Machine, table: Dict) -> bool:
     return not table.has_default or ("keys", m.place(table)[0].line) in m.granted
 
 
-def _split(key: Value) -> tuple[Hashable, tuple[Term, ...]]:
+def split_key(key: Value) -> tuple[Hashable, tuple[Term, ...]]:
     """The form of a key, and the integers in it."""
     if isinstance(key, Text):
         kinds = [isinstance(part, str) and not any(map(str.isdigit, part)) for part in key.parts]
         if not all(one or other for one, other in pairwise(kinds)):
             raise NotFollowed("numbers in this key run together, so different entries may share it")
-        form, index = _split(key.parts)
+        form, index = split_key(key.parts)
         return ("text", form), index
     if isinstance(key, tuple | Record):
-        parts = [_split(one) for one in (key.items if isinstance(key, Record) else key)]
+        parts = [split_key(one) for one in (key.items if isinstance(key, Record) else key)]
         return tuple(form for form, _ in parts), tuple(term for _, index in parts for term in index)
     if key is None or (isinstance(key, str | Enum | type) and not kind_of(key)):
         return key, ()
-    return int, (whole(key),)
+    return int, (term_of(key) if kind_of(key) and term_of(key).is_integer else whole(key),)
+
+
+def _compared(m: Machine, key: Value) -> Value:
+    """The key, with each object in it replaced by the attributes on which its equality turns."""
+    if type(key) is tuple:
+        return tuple(_compared(m, one) for one in key)
+    if not isinstance(key, Obj | Record) or issubclass(key.kind, tuple):
+        return key
+    own = (
+        dict(zip(key.names, key.items, strict=True))
+        if isinstance(key, Record)
+        else {name: m.read(key, name) for name in list(key.cells.stores)}
+    )
+    own = {name: value for name, value in own.items() if value is not UNBOUND}
+    if (
+        dataclasses.is_dataclass(key.kind)
+        and key.kind.__dataclass_params__.eq
+        and not special_of(key.kind, "__eq__")
+    ):  # pyright: ignore[reportAttributeAccessIssue]
+        return key.kind, *(_compared(m, own[one.name]) for one in dataclasses.fields(key.kind) if one.compare)
+    if (equal := special_of(key.kind, "__eq__")) and special_of(key.kind, "__hash__"):
+        others = {term: fresh() for value in own.values() for term in terms_in(value)}
+        twin = Record(key.kind, tuple(own), mapped(tuple(own.values()), others.__getitem__))
+        same = unchanging(
+            m, lambda: m.call(bool, m.call(equal, Record(key.kind, tuple(own), tuple(own.values())), twin))
+        )
+        if Facts().prove(Equal(term_of(same), And(*map(Equal, others, others.values())))):
+            return key.kind, *(_compared(m, value) for value in own.values())
+    raise NotFollowed("an object of this class as a key is not followed")
 
 
 def _located(m: Machine, table: Dict, key: Value) -> tuple[Hashable, tuple[Term, ...]]:
-    form, index = _split(key)
+    form, index = split_key(_compared(m, key))
     forms = [one[1] for one in m.place(table)[0].stores if isinstance(one, tuple)]
     # A string that is written out, or has other separators, may be the same key as one with symbols in it.
     texts = [one for one in {form, *forms} if "'text'" in repr(one)]
@@ -147,6 +181,7 @@ def get(m: Machine, table: Dict, key: Value) -> Value:
         if present == FALSE:
             raise Raises("this key is missing")
         m.require(present, "this key may be missing", about=table.cells)
+        m.found_keys.append((m.guard, present))
     return m.read(table, ("value", form), *index)
 
 
@@ -171,7 +206,7 @@ def put(m: Machine, table: Dict, key: Value, value: Value) -> None:
     form, index = _located(m, table, key)
     if table.has_default:
         _default_store(m, table, form, len(index))
-    present = TRUE if table.has_default else m.known.decide(has(m, table, key))
+    present = TRUE if table.has_default else _is_there(m, table, key)
     lasting = m.lasting is not None and m.place(table)[0].serial < m.lasting
     is_new = isinstance(value, Holder) and value.cells.serial >= (m.lasting or 0) and not value.cells.moved
     if lasting and present != TRUE and index and is_new and m.place(table)[0].lost is None:
@@ -181,8 +216,15 @@ def put(m: Machine, table: Dict, key: Value, value: Value) -> None:
     _note_key(m, table, key)
 
 
+def _is_there(m: Machine, table: Dict, key: Value) -> Term:
+    """Whether the key is there. It is if this statement has looked it up, as `+=` does."""
+    present = has(m, table, key)
+    found = any(own == present and set(guard) <= set(m.guard) for guard, own in m.found_keys)
+    return TRUE if found else m.known.decide(present)
+
+
 def _note_key(m: Machine, table: Dict, key: Value) -> None:
-    if not _knows_keys(m, table) or (present := m.known.decide(has(m, table, key))) == TRUE:
+    if not _knows_keys(m, table) or (present := _is_there(m, table, key)) == TRUE:
         return
     (form, index), keys = _located(m, table, key), m.read(table, "keys")
     m.write(table, ("has", form), True, *index)

@@ -6,12 +6,18 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ....sim.experiment import Task
+from ....sim.hosting.loop_form import blank_env
 from ..logic import names, terms
 from ..logic.names import A, H, K, S, T, h, n
 from ..logic.terms import FALSE, And, Equal, Not, either
 from . import chance, progress
+from .library import FUNCTIONS
 from .machine import Machine
 from .values import Namespace, Native, Num, Value, number
+
+# Under this name the task keeps the model of `blank_env`.
+_BLANK = "blank environment"
+FUNCTIONS[blank_env] = lambda m, task: m.call(task.attributes[_BLANK])
 
 
 class Environment:
@@ -43,7 +49,7 @@ class Environment:
             "steps": number(H * K if self.episodic else T),
         }
         watch = {"watch": Native(lambda m, show: setattr(self, "watched", show))} if self.owns_loop else {}
-        return Namespace(Task, given | watch)
+        return Namespace(Task, given | watch | {_BLANK: Native(lambda m: self._blank())})
 
     def env(self, old: bool = False) -> Namespace:
         idle = Native(lambda m, *given, **named: None)
@@ -67,6 +73,13 @@ class Environment:
             },
         )
         env.attributes["unwrapped"] = env
+        return env
+
+    def _blank(self) -> Namespace:
+        """An environment that only tells its sizes."""
+        env = self.env()
+        unknown = self.m.unknown("playing in a blank environment is not followed")
+        env.attributes.update(reset=unknown, step=unknown, old_gym=Native(lambda m: env))
         return env
 
     def _start(self) -> tuple[Value, Value]:

@@ -290,7 +290,14 @@ class Expressions:
             return self.m.call(dict, tuple(pair for pair in own if pair[1] is not UNBOUND))
         if function is zip and len(given) == 1 and isinstance(given[0], ast.Starred):
             return sequences.columns(self.m, self.value(given[0].value, scope))
-        arguments = self._values(given, scope)
+        if any(function is one for one in (max, min, print)) and any(
+            isinstance(one, ast.Starred) for one in given
+        ):
+            # These take any number of arguments, so the number need not be known.
+            items = self._items(given, scope)
+            arguments = list(items) if type(items) is tuple else [items]
+        else:
+            arguments = self._values(given, scope)
         if function is super and not arguments:
             arguments = [self.variable(name, scope) for name in ("__class__", scope.function.first)]
         named = (

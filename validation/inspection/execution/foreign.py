@@ -9,11 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, Literal
 
 import numpy as np
 
+from ..logic.terms import FALSE
 from . import frames, numpy_stand_ins, operators, sequences, stand_ins
 from .machine import Machine
 from .numbers import on_host
@@ -22,6 +24,8 @@ from .operators import has_special
 from .sequences import POSITION, as_seq
 from .syntax import is_inert, is_read, is_sink, package_of, words
 from .values import (
+    NO_FILE,
+    RAISED,
     Array,
     Closure,
     Dict,
@@ -69,11 +73,30 @@ READING_METHODS = words("""
     mean sum max min std var any all argmax argmin round cumsum tolist item astype copy flatten ravel reshape
     get items keys values format join to_csv
 """)
+_LOADING = words("exists isfile is_file open load loadtxt read_csv read_pickle")
 # These give the same result whenever they are given the same values.
 _PURE = {"math", "statistics", "re", "string", "posixpath", "argparse"}
 _PURE_NAMES = words("""
-    finfo iinfo dtype issubclass loads safe_load literal_eval bin hex chr ord ppf isf cdf object
+    finfo iinfo dtype issubclass loads safe_load literal_eval Path bin hex chr ord ppf isf cdf object
 """)
+
+
+def _asks_for_missing_file(
+    function: Any, package: str, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]
+) -> bool:
+    """Whether the call looks for a file that is not there, as one of saved tables is not on a first run."""
+    given = (
+        (function.__self__, *arguments)
+        if package == "pathlib" and hasattr(function, "__self__")
+        else arguments
+    )
+    path, mode = (*given, keywords.get("mode", "r"), "r")[:2]
+    asks = (
+        name in _LOADING
+        and package in ("genericpath", "pathlib", "io", "_io", "numpy", "pandas")
+        and (name != "open" or mode in ("r", "rb"))
+    )
+    return asks and bool(given) and isinstance(path, str | Path) and not Path(path).exists()
 
 
 def _as_python(m: Machine, value: Value) -> Any:
@@ -240,6 +263,12 @@ def call(
                 m, name, given, _effect(function, package, name, arguments, keywords), why
             ),
         )
+    if m.lasting is None and _asks_for_missing_file(function, package, name, arguments, keywords):
+        m.require(FALSE, NO_FILE)
+        if name not in ("exists", "isfile", "is_file"):
+            m.on_lookup(FileNotFoundError, FALSE)
+            raise Raises(RAISED)
+        return False
     if _is_pure(m, function, package, name):
         with suppress(NotFollowed):
             known = (

@@ -133,7 +133,7 @@ class Interpreter:
         return reached
 
     def _statement(self, node: ast.stmt, scope: Scope) -> Term:
-        kind = type(node).__name__.lower()
+        kind, self.m.found_keys = type(node).__name__.lower(), []
         method = next(
             (getattr(part, f"run_{kind}") for part in self._parts if hasattr(part, f"run_{kind}")), None
         )
@@ -168,7 +168,8 @@ class Interpreter:
         before, old = len(m.made), get()
         # A view has been changed in place. A copy, such as a mask or a property gives, must be put back.
         is_view = isinstance(old, Array | List) and all(one.serial < before for one in m.made[before:])
-        right = self.value(node.value, scope)
+        found, right = m.found_keys, self.value(node.value, scope)
+        m.found_keys = found
         new = m.each(old, lambda one: operators.in_place(m, OPERATORS[type(node.op)], one, right))
         if not is_view:
             put(new)

@@ -170,7 +170,7 @@ def repeat(
     if size == terms.INFINITY:
         if stops == FALSE:
             raise NotFollowed("a loop without an end is not followed")
-        m.require(FALSE, "this loop may not end")
+        m.require(FALSE, "this loop is not shown to end")
     elif stops != FALSE and m.known.given(within(j, size - 1)).prove(Not(stops)):
         stops = FALSE
     deferred = bool(defer and stops == FALSE and defer(j, size, seen))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import sympy
 
-from ..logic import terms
+from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.terms import FALSE, TRUE, And, Equal, Not, Term
 from ..logic.transition import Line, Narrow, Obligation, Operation, Unreadable
@@ -77,6 +77,9 @@ class Machine:
         # Wishes that are granted only if the reading fails for the reason under which they stand.
         self.remedies: dict[str, set[Hashable]] = defaultdict(set)
         self.renewals: list[Renewal] = []
+        # The lookups that the statement under way has made, each with its guard and the condition that it
+        # works.
+        self.found_keys: list[tuple[tuple[Term, ...], Term]] = []
         self.losses: list[Cells] = []
         # How often a way through a branch could not be followed to its end.
         self.left_out = 0
@@ -161,8 +164,16 @@ class Machine:
             cells.lost = self.sharing(cells.lost, value)
             return
         guard = [one for one in self.guard if one not in cells.guard]
-        self.set(store, merge(And(*guard, *map(Equal, store.formals, at), written), value, store.content))
-        store.line = self.line
+        before = store.content
+        self.set(store, merge(And(*guard, *map(Equal, store.formals, at), written), value, before))
+        # A table is put down to the line that sets its usual entries, and not to one that sets a last row.
+        usual = dict.fromkeys(names.SIZES, sympy.Integer(9)) | dict.fromkeys(
+            store.formals[len(at) :], sympy.Integer(2)
+        )
+        if store.content is not before and not (
+            self.lasting is None and store.line and written.xreplace(usual) == FALSE
+        ):
+            store.line = self.line
 
     def set(self, store: Store, content: Value) -> None:
         if isinstance(content, Num) and terms.nodes_in(content.term) > _LONGEST_TERM:

@@ -152,6 +152,9 @@ METHODS |= {
     (Array, "fill"): lambda m, own, value: arrays.put(m, own, [], value),
     (Array, "tolist"): arrays.as_lists,
     (Array, "astype"): lambda m, own, dtype, copy=True: _array(m, own, dtype, copy=copy),
+    (Array, "tobytes"): lambda m, own: operators.text(
+        m, "bytes", *(part for item in sequences.items_of(m, _ravel(m, own)) for part in (" ", item))
+    ),
     (Array, "view"): lambda m, own: arrays.view(m, own, []),
     (Num, "item"): arrays.as_lists,
     (Num, "is_integer"): lambda m, own: number(Equal(terms.Floor(term_of(own)), term_of(own)), bool),

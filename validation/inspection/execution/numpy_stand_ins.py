@@ -56,11 +56,24 @@ def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, dt
     )
 
 
+@stands_for(np.logspace)
+def _logspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: Any = 10.0) -> Any:
+    return np.power(base, np.linspace(start, stop, num, endpoint))
+
+
 @stands_for(np.pad)
 def _pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
-    assert mode == "constant"
+    assert mode in ("constant", "edge")
     own = np.asarray(array)
     widths = np.zeros((own.ndim, 2), int) + pad_width
+    if mode == "edge":
+        shape = [size + widths[i].sum() for i, size in enumerate(own.shape)]
+        return tabulated(
+            shape,
+            lambda *at: own[
+                tuple(min(max(one - widths[i, 0], 0), own.shape[i] - 1) for i, one in enumerate(at))
+            ],
+        )
     made = np.full(
         tuple(size + widths[i].sum() for i, size in enumerate(own.shape)), float(constant_values), own.dtype
     )
@@ -162,6 +175,12 @@ def _searchsorted(own: Any, value: Any, side: str = "left") -> int:
     return (bisect.bisect_left if side == "left" else bisect.bisect_right)(own, value)
 
 
+@stands_for(np.digitize)
+def _digitize(x: Any, bins: Any) -> Any:
+    assert np.ndim(x) == 0 and bins[0] <= bins[-1]
+    return np.less_equal(bins, x).sum()
+
+
 @stands_for(np.ravel_multi_index)
 def _ravel_multi_index(index: Any, dims: Any) -> Any:
     return functools.reduce(lambda flat, pair: flat * pair[1] + pair[0], zip(index, dims, strict=True), 0)
@@ -183,33 +202,6 @@ def into(function: Any, operands: Any, out: Any, where: Any = True) -> Any:
     return out
 
 
-@stands_for(np.maximum.at)
-def _maximum_at(own: Any, key: Any, value: Any) -> None:
-    assert np.ndim(own[key]) == 0
-    own[key] = max(own[key], value)
-
-
-@stands_for(np.minimum.at)
-def _minimum_at(own: Any, key: Any, value: Any) -> None:
-    assert np.ndim(own[key]) == 0
-    own[key] = min(own[key], value)
-
-
-@stands_for(np.maximum.reduce)
-def _maximum_of(own: Any, axis: Any = 0) -> Any:
-    return np.max(own, axis)
-
-
-@stands_for(np.minimum.reduce)
-def _minimum_of(own: Any, axis: Any = 0) -> Any:
-    return np.min(own, axis)
-
-
-@stands_for(np.add.reduce)
-def _sum_of(own: Any, axis: Any = 0) -> Any:
-    return np.sum(own, axis)
-
-
 @stands_for(np.ptp)
 def _ptp(own: Any, axis: Any = None) -> Any:
     return np.max(own, axis) - np.min(own, axis)
@@ -220,12 +212,6 @@ def _norm(x: Any, ord: Any = None) -> Any:
     assert ord is None or (np.ndim(x) == 1 and ord in (1, 2, np.inf))
     sizes = np.abs(x) * 1.0
     return sizes.sum() if ord == 1 else sizes.max() if ord == np.inf else np.sqrt(np.square(sizes).sum())
-
-
-@stands_for(np.inner, np.vdot)
-def _inner(one: Any, other: Any) -> Any:
-    assert np.ndim(one) == np.ndim(other) == 1
-    return np.dot(one, other)
 
 
 @stands_for(np.einsum)
@@ -240,17 +226,6 @@ def _einsum(subscripts: str, *operands: Any) -> Any:
         return math.prod([np.asarray(one)[tuple(places[axis] for axis in own)] for own, one in pairs])
 
     return np.sum(tabulated([sizes[axis] for axis in axes], term), tuple(range(len(kept), len(axes))))
-
-
-@stands_for(np.reciprocal)
-def _reciprocal(value: Any) -> Any:
-    assert np.asarray([value]).dtype == np.dtype(float)
-    return np.divide(1.0, value)
-
-
-@stands_for(np.logaddexp)
-def _logaddexp(one: Any, other: Any) -> Any:
-    return np.log(np.exp(one) + np.exp(other))
 
 
 @stands_for(np.select)
@@ -270,17 +245,6 @@ def _interp(x: Any, xp: Any, fp: Any) -> Any:
     return fp[0] + sum(rises)
 
 
-@stands_for(np.isin)
-def _isin(values: Any, members: Any) -> Any:
-    return tabulated(np.shape(values), lambda *i: (np.asarray(values)[i] if i else values) in members)
-
-
-@stands_for(np.bincount)
-def _bincount(values: Any, *, minlength: int = 0) -> Any:
-    own = np.asarray(values)
-    return tabulated((own.max(initial=minlength - 1) + 1,), lambda i: (own == i).sum())
-
-
 @stands_for(np.take_along_axis)
 def _take_along_axis(own: Any, indices: Any, axis: int = -1) -> Any:
     cut = axis % own.ndim
@@ -288,60 +252,10 @@ def _take_along_axis(own: Any, indices: Any, axis: int = -1) -> Any:
     return tabulated(indices.shape, lambda *i: own[(*i[:cut], indices[i], *i[cut + 1 :])])
 
 
-@stands_for(np.ix_)
-def _ix(*lines: Any) -> Any:
-    assert all(np.asarray(line).dtype != np.dtype(bool) for line in lines)
-    return tuple(
-        np.asarray(line)[(slice(None),) + (None,) * (len(lines) - 1 - i)] for i, line in enumerate(lines)
-    )
-
-
-@stands_for(np.fromfunction)
-def _fromfunction(function: Any, shape: Any, *, dtype: Any = float) -> Any:
-    return function(*np.indices(shape, dtype))
-
-
-@stands_for(np.indices)
-def _indices(shape: Any, dtype: Any = int) -> Any:
-    return tabulated((len(shape), *shape), lambda axis, *index: index[axis], dtype)
-
-
-@stands_for(np.meshgrid)
-def _meshgrid(*lines: Any, indexing: str = "xy") -> Any:
-    assert indexing == "ij"
-    return tuple(
-        np.asarray(line)[places]
-        for line, places in zip(lines, np.indices([len(one) for one in lines]), strict=True)
-    )
-
-
-@stands_for(np.apply_along_axis)
-def _apply_along_axis(function: Any, axis: int, own: Any) -> Any:
-    lines = np.moveaxis(own, axis, -1)
-    return tabulated(lines.shape[:-1], lambda *index: function(lines[index]))
-
-
 @stands_for(np.roll)
 def _roll(own: Any, shift: int) -> Any:
     assert np.ndim(own) == 1
     return tabulated(np.shape(own), lambda i: own[(i - shift) % len(own)])
-
-
-@stands_for(np.diff)
-def _diff(own: Any) -> Any:
-    return np.asarray(own)[..., 1:] - np.asarray(own)[..., :-1]
-
-
-@stands_for(np.insert)
-def _insert(own: Any, place: int, values: Any) -> Any:
-    assert np.ndim(own) == 1
-    return np.concatenate((own[:place], np.atleast_1d(values), own[place:])).astype(np.asarray(own).dtype)
-
-
-@stands_for(np.putmask)
-def _putmask(own: Any, mask: Any, value: Any) -> None:
-    assert np.ndim(value) == 0
-    own[mask] = value
 
 
 def softmax(x: Any, axis: Any = None) -> Any:

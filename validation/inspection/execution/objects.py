@@ -11,6 +11,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from enum import Enum
+from pathlib import PurePath
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -26,6 +27,7 @@ from .values import (
     Array,
     Choice,
     Closure,
+    Dict,
     Holder,
     Namespace,
     Native,
@@ -48,6 +50,7 @@ PLAIN_CLASSES = (SimpleNamespace, argparse.Namespace)
 # Objects of libraries that cannot change, or whose methods are run as they are.
 _KEPT = (
     np.dtype,
+    PurePath,
     np.finfo,
     np.iinfo,
     ModuleType,
@@ -74,6 +77,7 @@ class Outside:
     def __init__(self, m: Machine) -> None:
         self.m = m
         self._seen: dict[int, tuple[Any, Value]] = {}
+        self._circle = m.unknown("an object that holds itself is not followed", inert=False)
         self._spaces: dict[int, tuple[Any, Holder]] = {}
 
     def lasting(self, make: Any) -> Any:
@@ -107,10 +111,7 @@ class Outside:
         ):
             return thing
         if id(thing) not in self._seen:
-            self._seen[id(thing)] = (
-                thing,
-                self.m.unknown("an object that holds itself is not followed", False),
-            )
+            self._seen[id(thing)] = thing, self._circle
             try:
                 self._seen[id(thing)] = thing, self.lasting(lambda: self._converted(thing, self.value))
             except NotFollowed as stop:
@@ -316,6 +317,14 @@ def set_attribute(outside: Outside, target: Value, name: str, value: Value, hook
         and not hasattr(vars(target)[name], "__get__")
     ):
         m.write(outside.space(target, name, vars(target)[name]), name, value)
+    elif (
+        isinstance(target, Namespace)
+        and "step" in target.attributes
+        and m.lasting is None
+        and not (m.guard or m.loops)
+        and name not in ("step", "reset")
+    ):
+        target.attributes[name] = value
     elif not isinstance(target, Obj) or name == "__class__":
         what = (
             "the task or the environment" if isinstance(target, Namespace) else "anything but a plain object"
@@ -336,6 +345,13 @@ def set_attribute(outside: Outside, target: Value, name: str, value: Value, hook
 def name_after(value: Value, name: str) -> None:
     """A table is called after the attribute that holds it, and the rows of a nested one are too."""
     for one in options(value):
+        if isinstance(one, Obj) and special_of(one.kind, "__getitem__"):
+            tables = [
+                own.content for own in one.cells.stores.values() if isinstance(own.content, Array | Dict)
+            ]
+            for table in tables if len(tables) == 1 else ():
+                table.cells.name = None
+                name_after(table, name)
         if (
             isinstance(one, Holder)
             and not isinstance(one, Obj)

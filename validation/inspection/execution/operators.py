@@ -104,6 +104,10 @@ def _equal(m: Machine, left: Value, right: Value) -> Term:
         isinstance(one, Text | Obj | Unknown) for one in (left, right)
     ):
         return FALSE
+    if isinstance(left, Text) and isinstance(right, Text):
+        (form, index), (other, own) = dictionaries.split_key(left), dictionaries.split_key(right)
+        if form == other:
+            return And(*map(Equal, index, own))
     for one, other in ((left, right), (right, left)):
         if isinstance(one, Text) and (other is None or isinstance(other, str)):
             pattern = "".join(re.escape(part) if isinstance(part, str) else r"-?\d+" for part in one.parts)
@@ -287,7 +291,9 @@ def change_unfollowed(m: Machine, container: Value, reason: str, *given: Value) 
             if not is_inert(*given):
                 raise NotFollowed("a function or an object is put into a value that is not followed")
         return unknown
-    if not isinstance(container, List | Dict | Array):
+    if not isinstance(container, List | Dict | Array) or (
+        isinstance(container, Dict) and not is_inert(*given[:1])
+    ):
         raise NotFollowed(reason)
     cells = m.place(container)[0]
     m.lose(cells, m.unknown_of(reason, *given))
@@ -376,8 +382,6 @@ def set_item(m: Machine, container: Value, key: Value, value: Value) -> None:
         m.each(value, partial(set_item, m, container, key))
     elif has_special(container, "__setitem__"):
         special(m, container, "__setitem__", key, value)
-    elif not is_inert(key):
-        raise NotFollowed("an object with methods of its own as a key is not followed")
     else:
         m.or_else(
             lambda: _put(m, container, key, value),

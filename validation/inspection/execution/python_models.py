@@ -19,7 +19,7 @@ import sympy
 
 from ..logic import names, terms
 from ..logic.terms import Equal, Least, Less
-from . import arrays, dictionaries, numbers, operators, renewal, sequences, stand_ins
+from . import arrays, dictionaries, numbers, operators, progress, renewal, sequences, stand_ins
 from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
 from .operators import has_special, truth
@@ -134,6 +134,8 @@ def _unchanged(m: Machine, seq: Seq) -> Seq:
 
 
 def _number(m: Machine, value: Value, kind: type) -> Value:
+    if isinstance(value, Text) and len(value.parts) == 1:
+        value = value.parts[0]
     if isinstance(value, Array):
         m.require(Equal(sympy.Mul(*value.shape), 1), "this array may not be one number")
         value = arrays.element(m, value, *[terms.FALSE] * len(value.shape))
@@ -316,7 +318,7 @@ def python_types(value: Value) -> tuple[type, ...]:
         return () if stands_in(value.kind) else (value.kind,)
     if isinstance(value, Num):
         kind = value.kind
-        if kind is int and value.term in names.SIZES:
+        if kind is int and (value.term in names.SIZES or value.term in progress.of_episode(value.term)):
             return (int,)
         return (
             (kind.type,)
@@ -362,6 +364,8 @@ def _str(m: Machine, value: Value = "", *more: Value) -> Value:
         return (
             numbers.on_host(format, value, *more) if is_plain((value, *more)) else operators.written(m, value)
         )
+    if isinstance(value, Array) and value.shape == (1,):
+        return operators.text(m, "[", arrays.element(m, value, terms.FALSE), "]")
     if isinstance(value, tuple | List) and not is_plain(value):
         items, ends = sequences.items_of(m, value), "()" if type(value) is tuple else "[]"
         if all(map(kind_of, items)):

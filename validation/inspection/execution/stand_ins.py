@@ -9,16 +9,12 @@ import collections
 import contextlib
 import copy
 import dataclasses
-import decimal
-import fractions
 import functools
 import heapq
 import itertools
 import math
 import operator
 import statistics
-import types
-import weakref
 from typing import Any
 
 import numpy as np
@@ -92,12 +88,6 @@ def _takewhile(holds: Any, items: Any) -> Any:
         yield item
 
 
-@stands_for(itertools.dropwhile)
-def _dropwhile(holds: Any, items: Any) -> Any:
-    own = list(items)
-    return iter(own[next((place for place, item in enumerate(own) if not holds(item)), len(own)) :])
-
-
 @stands_for(itertools.islice)
 def _islice(items: Any, *bounds: Any) -> Any:
     start, stop, step = (None, *bounds, None) if len(bounds) == 1 else (*bounds, None)[:3]
@@ -116,22 +106,10 @@ def _between(items: Any, start: int, stop: int) -> Any:
                 break
 
 
-@stands_for(itertools.zip_longest)
-def _zip_longest(*sources: Any, fillvalue: Any = None) -> Any:
-    own = [list(source) for source in sources]
-    places = range(max(len(one) for one in own))
-    return (tuple(one[place] if place < len(one) else fillvalue for one in own) for place in places)
-
-
 @stands_for(itertools.pairwise)
 def _pairwise(items: Any) -> Any:
     own = list(items)
     return ((own[i], own[i + 1]) for i in range(len(own) - 1))
-
-
-@stands_for(itertools.compress)
-def _compress(items: Any, selectors: Any) -> Any:
-    return (item for item, kept in zip(items, selectors, strict=False) if kept)
 
 
 @stands_for(itertools.accumulate)
@@ -172,51 +150,6 @@ def _neg(value: Any) -> Any:
     return -value
 
 
-@stands_for(operator.not_)
-def _not(value: Any) -> bool:
-    return not value
-
-
-@stands_for(operator.methodcaller)
-def _methodcaller(name: str, *given: Any, **named: Any) -> Any:
-    return lambda value: getattr(value, name)(*given, **named)
-
-
-@stands_for(fractions.Fraction, decimal.Decimal)
-def _fraction(above: Any, below: Any = 1) -> Any:
-    return float(above) / below
-
-
-@stands_for(weakref.proxy, types.MappingProxyType)
-def _itself(value: Any) -> Any:
-    return value
-
-
-@stands_for(statistics.variance)
-def _variance(items: Any) -> Any:
-    return np.var(list(items), ddof=1)
-
-
-@stands_for(statistics.pvariance)
-def _pvariance(items: Any) -> Any:
-    return np.var(list(items))
-
-
-@stands_for(statistics.stdev)
-def _stdev(items: Any) -> Any:
-    return np.std(list(items), ddof=1)
-
-
-@stands_for(statistics.pstdev)
-def _pstdev(items: Any) -> Any:
-    return np.std(list(items))
-
-
-@stands_for(math.copysign)
-def _copysign(size: Any, sign: Any) -> float:
-    return float(abs(size) if sign >= 0 else -abs(size))
-
-
 @stands_for(statistics.mean, statistics.fmean)
 def _mean(items: Any) -> Any:
     own = list(items)
@@ -251,11 +184,6 @@ def _bisect_left(items: Any, value: Any) -> int:
     return low
 
 
-@stands_for(bisect.insort_right, on_demand=True)
-def _insort(items: Any, value: Any) -> None:
-    items.insert(bisect.bisect_right(items, value), value)
-
-
 def _rise(heap: Any, place: int, item: Any) -> None:
     """Puts the item at that place of a heap, or as far above it as it belongs."""
     while place > 0 and item < heap[(place - 1) // 2]:
@@ -285,11 +213,6 @@ def _heappop(heap: Any) -> Any:
     return _heapreplace(heap, last) if heap else last
 
 
-@stands_for(heapq.nsmallest)
-def _nsmallest(count: int, items: Any, key: Any = None) -> Any:
-    return sorted(items, key=key)[:count]
-
-
 @stands_for((Dict, "most_common"))
 def _most_common(own: Any, count: Any = None) -> Any:
     return sorted(own.items(), key=operator.itemgetter(1), reverse=True)[:count]
@@ -298,18 +221,6 @@ def _most_common(own: Any, count: Any = None) -> Any:
 @stands_for((Dict, "total"))
 def _total(own: Any) -> Any:
     return sum(own.values())
-
-
-@stands_for(collections.ChainMap)
-class _Chain:
-    def __init__(self, *maps: Any) -> None:
-        self.maps = maps
-
-    def __getitem__(self, key: Any) -> Any:
-        return next(one[key] for one in self.maps if key in one)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self.maps[0][key] = value
 
 
 @stands_for(heapq.nlargest)

@@ -25,6 +25,7 @@ from ..logic.terms import (
     Not,
     Term,
     at_most,
+    either,
     fresh,
     within,
 )
@@ -276,32 +277,37 @@ class Summary:
                 *(Equal(sign * unknown_content(one), best) for one, sign in maxima.items()),
             ]
             step = good(after, count[1], Greatest(best, score), low, j + 1)
+            if length:
+                # The list must hold every such round, in their order.
+                better, tied = Less(best, score), Equal(best, score)
+                added = either(better, And(tied, Equal(entry, count[0])))
+                base = And(base, Equal(size, 1))
+                step = And(
+                    step,
+                    Equal(count[1], Ite(better, 1, count[0] + tied)),
+                    terms.implies(within(entry, count[1]), Equal(after, Ite(added, label, old))),
+                )
             if (
                 self.m.known.given(Less(low, self.size)).prove(base)
                 and self.m.known.prove(Less(low, self.size))
                 and self.facts.given(*assumed).prove(step)
             ):
-                ties = (
-                    self.m.draw(terms.Share, *leaf.index)
-                    if length
-                    or terms.tables_in(after) & self.names - {leaf.name, *(one.name for one in maxima)}
-                    or (
-                        after.has(terms.Share, terms.Pick)
-                        and after.atoms(terms.Share, terms.Pick) - score.atoms(terms.Share, terms.Pick)
-                    )
-                    else terms.SOME
-                )
-                if length:
-                    self.final[length] = 1 + self.m.draw(terms.Pick, self.size - low)
-                    self.earlier[length.name] = terms.function_of(
-                        (), Ite(Less(low, j), Greatest(1, count[0]), count[2])
-                    )
                 earlier = label.xreplace({j: self.m.draw(terms.Pick, j - low, *leaf.index) + low})
                 self.earlier[leaf.name] = terms.function_of(
                     leaf.index, Ite(Less(low, j), earlier, self.start[leaf])
                 )
-                place = ArgMax.over(j, self.size - low, score.xreplace({j: j + low}), ties)
-                return label.xreplace({j: self.m.noted(place) + low})
+                rounds, own = self.size - low, score.xreplace({j: j + low})
+                if length:
+                    is_best = Equal(own, Max.over(j, rounds, own))
+                    self.final[length] = terms.Sum.over(j, rounds, is_best)
+                    self.earlier[length.name] = terms.function_of(
+                        (), Ite(Less(low, j), Greatest(1, count[0]), count[2])
+                    )
+                    return label.xreplace({j: self.m.noted(terms.Nth.over(j, rounds, is_best, entry)) + low})
+                others = terms.tables_in(after) & self.names - {leaf.name, *(one.name for one in maxima)}
+                draws = after.atoms(terms.Share, terms.Pick) - score.atoms(terms.Share, terms.Pick)
+                ties = self.m.draw(terms.Share) if others or draws else terms.SOME
+                return label.xreplace({j: self.m.noted(ArgMax.over(j, rounds, own, ties)) + low})
         return None
 
     def _improved(self, leaf: Leaf, after: Term, old: Term) -> Term | None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 from enum import Enum, IntEnum
 from functools import partial
 from numbers import Real
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Raises(NotFollowed):
 
 
 RAISED = "this exception may be raised"
+NO_FILE = "it would start from what is in this file, if there were one"
 # What a model raises when it meets values that it was not written for.
 MISFITS = (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, RecursionError)
 
@@ -435,7 +437,7 @@ def is_plain(value: Value) -> bool:
     """Whether it is a Python value with no symbol in it."""
     if type(value) is tuple:
         return all(map(is_plain, value))
-    return value is None or isinstance(value, int | float | str | Enum | type | np.dtype)
+    return value is None or isinstance(value, int | float | str | Enum | type | np.dtype | PurePath)
 
 
 def reached(*values: Value) -> Iterator[Value]:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from functools import cache, lru_cache, partial, reduce
+from itertools import accumulate
 from typing import Any
 
 import sympy
@@ -65,12 +66,15 @@ def _conjunction(parts: list[Callable[[Point], Any]], point: Point) -> Any:
 
 def _ranging(term: Term) -> Callable[[Point], Any]:
     variable, size, body = term.args[0], _compiled(term.size), _compiled(term.args[2])
-    which = _compiled(term.args[3]) if isinstance(term, terms.Nth) else None
+    which = _compiled(term.args[3]) if isinstance(term, terms.Nth | terms.Weighted) else None
 
     def value(point: Point) -> Any:
         values = [body({**point, variable: place}) for place in range(round(size(point)))]
         if any(one != one for one in values):
             return math.nan
+        if which and isinstance(term, terms.Weighted):
+            reach = which(point) * sum(values)
+            return next((place for place, total in enumerate(accumulate(values)) if total > reach), math.nan)
         if which:
             return [place for place, holds in enumerate(values) if holds][round(which(point))]
         return (

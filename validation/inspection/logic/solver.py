@@ -238,6 +238,9 @@ def _binder_lemmas(node: Term) -> Iterator[Term]:
         yield Equal(node, node.at(place))
     elif isinstance(node, ArgMax):
         yield implies(Less(0, size), And(within(node, size), Equal(node.at(node), Max(*node.args[:3]))))
+    elif isinstance(node, terms.Weighted):
+        # With no weight above 0 the draw raises an error.
+        yield implies(Less(0, size), And(within(node, size), terms.nonzero(node.at(node))))
     elif isinstance(node, Nth):
         yield implies(within(node.args[3], terms.Sum(*node.args[:3])), And(within(node, size), node.at(node)))
     elif terms.is_condition(node.args[2]):

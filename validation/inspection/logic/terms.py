@@ -243,16 +243,25 @@ class Binder(Node):
 
     @property
     def free_symbols(self) -> set[Any]:
-        inner = self.args[2].free_symbols - {self.args[0]}
-        return inner.union(*(part.free_symbols for part in (self.args[1], *self.args[3:])))
+        return set(_free_in(self))
 
     def _xreplace(self, rule: Any) -> tuple[Term, bool]:
         if self in rule:
             return rule[self], True
         variable, size, body, *more = self.args
-        inner = {old: new for old, new in rule.items() if variable not in old.free_symbols}
+        inner = {old: new for old, new in rule.items() if variable not in _free_in(old)}
         parts = (variable, size.xreplace(rule), body.xreplace(inner), *(one.xreplace(rule) for one in more))
         return (self, False) if parts == self.args else (self.func(*parts), True)
+
+
+@lru_cache(maxsize=1 << 16)
+def _free_in(term: Term) -> frozenset[Any]:
+    if term.is_Symbol:
+        return frozenset([term])
+    inner = [_free_in(part) for part in term.args]
+    if isinstance(term, Binder):
+        inner[:3] = inner[1], inner[2] - inner[0]
+    return frozenset().union(*inner)
 
 
 class Max(Binder):
@@ -289,6 +298,14 @@ class Sum(Binder):
 
 class Nth(Binder):
     """Nth(j, n, condition, i) is the i-th place at which the condition holds, counted from 0."""
+
+    is_integer = is_nonnegative = True
+
+
+class Weighted(Binder):
+    """Weighted(j, n, weight, u) is a place that the draw u chooses, with chances in proportion to the
+    weights.
+    """
 
     is_integer = is_nonnegative = True
 
