@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-_FUNCTIONS = {name: getattr(math, name) for name in ("sqrt", "log", "exp", "floor")}
+_FUNCTIONS = {name: getattr(math, name) for name in ("sqrt", "log", "exp", "floor", "ceil", "trunc")}
 _FUNCTIONS |= {"mod": lambda one, other: one % other, "bitand": lambda one, other: int(one) & int(other)}
 _RANGES = {"max": "max([{} for {}])", "sum": "sum([{} for {}])", "argmax": "np.argmax([{} for {}])"}
 

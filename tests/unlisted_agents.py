@@ -156,7 +156,7 @@ DISCOUNTED_FAULTS = {
         "multiplied by 1, not",
     ),
     "no 1 - gamma": (bonus_times(lambda s, t: 1 - s.gamma, ShowsMinimum), "bonus.size", "gamma"),
-    "whole horizon": (altered(ShowsMinimum, horizon=lambda s, H: math.ceil(H)), "rate.horizon", "floor("),
+    "whole horizon": (altered(ShowsMinimum, horizon=lambda s, H: math.ceil(H)), "rate.horizon", "ceil("),
 }
 
 

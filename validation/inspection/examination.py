@@ -232,17 +232,8 @@ class Examine:
             ]
             witnesses = [witness for _, witness in seen]
             if own and named:
-                witnesses += filter(
-                    None,
-                    [
-                        observed.wrong_entry(
-                            scenario,
-                            run,
-                            like,
-                            observed.expected_of(own, like, list(found.departures), dict(found.constants)),
-                        )
-                    ],
-                )
+                expected = observed.expected_of(own, like, found.departures, run)
+                witnesses += filter(None, [observed.wrong_entry(scenario, run, like, expected)])
             if witnesses:
                 witness = with_line(
                     self.agent, min(witnesses, key=lambda one: (one.episode, one.h)), self.seed
@@ -257,9 +248,8 @@ class Examine:
                 more = (
                     one
                     for one, _ in seen
-                    if all(one.part != other.part for other in named)
+                    if all(one.id != other.id and (not own or one.part != other.part) for other in named)
                     and not (own and one.part == "initial")
-                    and not (named and one.part == "update")
                 )
                 return replace(found, departures=harmful_first([*found.departures, *more]), witness=witness)
         return found

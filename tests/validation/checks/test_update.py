@@ -282,7 +282,7 @@ class Snapped(Arrays):
 
 
 def test_an_index_that_is_not_understood_is_not_called_wrong():
-    assert "is not shown to be indexed" in Audited(Snapped).recovered.summary
+    assert "is not shown to have just the indices" in Audited(Snapped).recovered.summary
 
 
 class Tolerant(Arrays):
@@ -470,3 +470,33 @@ def test_the_printed_pseudocode_makes_the_table_of_a_real_run(name):
     for scenario in CONFIRMING[audited.agent.setting][: 1 + (name != "both clipped")]:
         run = record(audited.agent, scenario, 3)
         assert np.array(list(Runner(rows, run).tables("Q", 20))) == pytest.approx(run.tables[1:21])
+
+
+@pytest.mark.parametrize(
+    ("code", "like", "constants", "id"),
+    [
+        (
+            altered(learners.Bernstein, bonus_from=lambda s, b, beta, *_: beta / 2),
+            BERNSTEIN,
+            {"c2": 0.5},
+            "bonus.beta_as_bonus",
+        ),
+        (altered(learners.Discounted, horizon=lambda s, H: 2 * H), YANG, {"c2": 1}, "rate.horizon"),
+    ],
+)
+def test_a_witness_is_no_entry_that_another_constant_explains(code, like, constants, id):
+    audited = Audited(code, like, **constants)
+    assert audited.ids == [id]
+    assert audited.conformance.witness["episode"] > 1
+
+
+class Softmax(Arrays):
+    def act(self, h, s):
+        weights = np.exp(self.Q[h, s] - self.Q[h, s].max())
+        return self.rng.choice(self.A, p=weights / weights.sum())
+
+
+def test_a_draw_with_unknown_probabilities_is_not_shown_as_uniform():
+    assert "drawn with probabilities that" in " ".join(
+        row[0] for row in Audited(Softmax).recovered.tables[0].rows
+    )

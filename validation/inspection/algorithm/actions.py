@@ -112,7 +112,8 @@ def action_rule(step: Transition) -> ActionRule:
             return ActionRule(score, "not greedy", departure=Departure("action.argmin", words, line=line))
         if late := _greedy_later(step, score):
             return late
-    score = next(iter(scores), None)
+    tables = {name for name in terms.tables_in(action) - counts(step).keys() if step.variables[name].index}
+    score = next((one for one in scores if terms.tables_in(one) >= tables), next(iter(scores), None))
     departure = score and _counterexample(step, score)
     return ActionRule(
         score, "not greedy" if departure or action.has(terms.Noise) else None, departure=departure

@@ -4,14 +4,14 @@ import sympy
 
 from ..departures import AT_ONCE
 from ..logic import names, terms
-from ..logic.facts import canonical, is_zero
+from ..logic.facts import canonical
 from ..logic.names import a, h, r, t, x
 from ..logic.terms import FALSE, TRUE, Equal, Floor, Greatest, Ite, Least, Less, Term, at_most
 from . import schedules
 from .examples import difference, seen_apart, shortfall
 from .form import VALUE, OtherForm
 from .moments import MEAN, with_variance
-from .notation import plain
+from .notation import plain, truncated
 from .visit import Visit, split_guard
 
 
@@ -71,11 +71,9 @@ class Blend:
     def _unwrapped(self, new: Term) -> Term:
         """The new estimate before it is cut to a whole number, or a minimum or maximum is taken of it."""
         found = self.found
-        if isinstance(new, Ite) and isinstance(new.args[2], Floor):
-            test, below, (inner,) = new.args[0], -new.args[1], new.args[2].args
-            if test == Less(inner, 0) and isinstance(below, Floor) and is_zero(below.args[0] + inner):
-                found.note("table.precision", "each new Q is cut to a whole number")
-                return self._unwrapped(inner)
+        if (inner := truncated(new)) is not None:
+            found.note("table.precision", "each new Q is cut to a whole number")
+            return self._unwrapped(inner)
         if not isinstance(new, terms.Extreme):
             return new
         inner = [part for part in new.args if part.has(r, VALUE)]

@@ -1,6 +1,7 @@
 """The normal form in words. Each sentence says only what the code was read to do."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -11,6 +12,8 @@ from ..logic.terms import INFINITY, Term
 from .blend import constant_part
 from .form import WIDER_COUNTS, Algorithm
 from .notation import plain
+from .rules import effective_horizon
+from .statements import abbreviated
 
 _KEYS = {h: "stage", x: "state", a: "action"}
 _MEANINGS = {
@@ -125,4 +128,8 @@ def description(found: Algorithm) -> str:
     meanings = legend(*shown)
     if found.stages and found.width.has(t):
         meanings.insert(0, "t is the length of the stage")
+    if (horizon := effective_horizon(found)) is not None:
+        rate, width = (abbreviated(one, [(names.H, horizon, None)]) for one in (found.rate, found.width))
+        found = replace(found, rate=rate, width=width)
+        meanings.insert(0, f"H is {plain(horizon)}")
     return "; ".join(_clauses(found)) + f". Here {', and '.join(meanings)}" * bool(meanings)

@@ -111,5 +111,10 @@ class Algorithm:
 class OtherForm(Exception):
     """The code was not brought into the normal form.
 
-    The argument says what was met. It may be that a proof failed, so it never says that something is not so.
+    `reason` says what was met at `line`. A proof may merely have failed, so it never says that something is
+    not so.
     """
+
+    def __init__(self, reason: str, line: Line | None = None) -> None:
+        super().__init__(reason)
+        self.line = line

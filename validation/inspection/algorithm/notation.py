@@ -12,11 +12,13 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from ..logic import names, terms
+from ..logic.facts import is_zero
 from ..logic.terms import Term
 
 _NAMES = {"y": "x'", "terminal": "terminal(x')"}
 # A formula with more symbols and operations than this is not written out.
 _LONGEST = 900
+TOO_LONG = "a formula that is too long to show"
 
 
 def label(name: Any) -> str:
@@ -113,6 +115,8 @@ class _Text(_Notation, StrPrinter):
         "Least": "min({})",
         "Greatest": "max({})",
         "Floor": "floor({})",
+        "Ceil": "ceil({})",
+        "Trunc": "trunc({})",
         "Mod": "mod({}, {})",
         "Pick": "random({1})",
         "Shuffled": "shuffled({2})",
@@ -126,7 +130,7 @@ class _Text(_Notation, StrPrinter):
         "Looped": "({} after the loop that starts with {}, and for {} sets {}{})",
         "until": " until {}",
         "gets": "{} <- {}",
-        "long": "a formula that is too long to show",
+        "long": TOO_LONG,
         "Nth": "{{{} : {}}}[{}]",
         "Weighted": "(a draw of {} with chances in proportion to {})",
         "entry": "{}({})",
@@ -164,6 +168,8 @@ class _Latex(_Notation, LatexPrinter):
         "Least": r"\min\{{{}\}}",
         "Greatest": r"\max\{{{}\}}",
         "Floor": r"\lfloor {} \rfloor",
+        "Ceil": r"\lceil {} \rceil",
+        "Trunc": r"\mathrm{{trunc}}({})",
         "Mod": r"({} \bmod {})",
         "Pick": r"\mathrm{{random}}({1})",
         "Shuffled": r"\pi({2})",
@@ -193,17 +199,51 @@ class _Latex(_Notation, LatexPrinter):
         return name.replace("*", "^*") if not name[-1].isalnum() else super()._print_Symbol(expr)
 
 
-def _with_steps(term: Term) -> Term:
-    """With T for H K."""
+class Ceil(terms.Node):
+    """Minus the floor of minus the argument. It is only printed."""
+
+
+class Trunc(terms.Node):
+    """The argument, rounded towards 0. It is only printed."""
+
+
+def _rounding(node: Term) -> Term:
+    if isinstance(node, terms.Floor) and all(
+        part.could_extract_minus_sign() for part in sympy.Add.make_args(node.args[0])
+    ):
+        return -Ceil(-node.args[0])
+    return node
+
+
+def _familiar(term: Term) -> Term:
+    """With T for H K, and with the usual names of roundings."""
     term = sympy.sympify(term)
-    if _size(term) >= _LONGEST or not term.has(names.K):
+    if _size(term) >= _LONGEST:
         return term
-    return min(term, term.xreplace({names.K: names.T / names.H}), key=sympy.count_ops)
+    if term.has(terms.Floor) and not term.has(terms.Looped):
+        cut = {node: Trunc(inner) for node in term.atoms(terms.Ite) if (inner := truncated(node)) is not None}
+        term = terms.rewrite(term.xreplace(cut), _rounding)
+    return (
+        min(term, term.xreplace({names.K: names.T / names.H}), key=sympy.count_ops)
+        if term.has(names.K)
+        else term
+    )
+
+
+def truncated(term: Term) -> Term | None:
+    """The number that the term rounds towards 0, if it does that."""
+    if not (isinstance(term, terms.Ite) and isinstance(term.args[2], terms.Floor)):
+        return None
+    test, below, (inner,) = term.args[0], -term.args[1], term.args[2].args
+    is_cut = (
+        test == terms.Less(inner, 0) and isinstance(below, terms.Floor) and is_zero(below.args[0] + inner)
+    )
+    return inner if is_cut else None
 
 
 def plain(term: Term) -> str:
-    return _Text().doprint(_with_steps(term)).replace("**", "^")
+    return _Text().doprint(_familiar(term)).replace("**", "^")
 
 
 def latex(term: Term) -> str:
-    return _Latex().doprint(_with_steps(term))
+    return _Latex().doprint(_familiar(term))

@@ -16,7 +16,7 @@ from ..logic.terms import ArgMax, Least, Max, Term
 from ..logic.transition import Line
 from .description import legend
 from .form import WIDER_COUNTS, Algorithm
-from .notation import latex, plain
+from .notation import TOO_LONG, latex, plain
 from .reading import Reading
 from .statements import (
     ALPHA,
@@ -29,15 +29,16 @@ from .statements import (
 )
 from .written_step import of_step
 
+_LONGEST_ROW = 900
 # What the notation of a random choice means, by how it is written.
 _CHOICES = {
-    "random(": "random(m) is a draw, uniform or not, of a whole number below m",
     "}[": "{{b : c}}[i] is the b at place i among those for which c holds",
     "shuffled(": "shuffled is a random order",
 }
 _DRAWS = {
-    terms.Share: ("u", "a draw between 0 and 1"),
-    terms.Noise: ("noise", "a draw from a distribution that the reading does not keep"),
+    terms.Pick: ("draw", "(m) is a whole number below m, drawn with probabilities that are not shown"),
+    terms.Share: ("u", " is a draw between 0 and 1"),
+    terms.Noise: ("noise", " is a draw from a distribution that the reading does not keep"),
 }
 
 
@@ -118,15 +119,31 @@ def pseudocode(reading: Reading) -> list[Row]:
     # One draw may occur in several places, so each gets a name.
     named, meanings = {}, {}
     for kind, (letter, words) in _DRAWS.items():
-        draws = sorted({draw.args[0] for draw in shown.atoms(kind)}, key=sympy.default_sort_key)
-        for draw in shown.atoms(kind):
+        own = [draw for draw in shown.atoms(kind) if type(draw) is kind]
+        draws = sorted({draw.args[0] for draw in own}, key=sympy.default_sort_key)
+        for draw in own:
             name = f"{letter}_{draws.index(draw.args[0]) + 1}"
-            named[draw], meanings[name] = terms.table(name)(*draw.args[1:]), f"{name} is {words}"
+            named[draw], meanings[name] = terms.table(name)(*draw.args[1:]), f"{name}{words}"
     rows = [
         _row(depth, words, tuple(term.xreplace(named) for term in parts), line)
         for depth, words, parts, line in statements
     ]
     text = " ".join(row.text for row in rows)
+    if not reading.written.needed_by(reading.written.action) and names.is_random(reading.written.action):
+        return [
+            _row(
+                0,
+                "the action is drawn with probabilities that the reading does not keep, "
+                "so the tables behind them, "
+                "if any, are not shown",
+                (),
+                reading.written.action_line,
+            )
+        ]
+    if TOO_LONG in text or max(len(row.text) for row in rows) > _LONGEST_ROW:
+        return [
+            _row(0, "the update was read, but its formulas are too long to be of use as pseudocode", (), None)
+        ]
     notes = [words for words in legend(shown) if not words.startswith(("h ", "t_"))]
     notes += [words for sign, words in sorted((meanings | _CHOICES).items()) if sign in text]
     return [*rows, *(_row(0, f"where {words}", (), None) for words in notes)]

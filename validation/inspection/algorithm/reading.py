@@ -7,14 +7,13 @@ from ....sim.hosting import PythonAgent
 from ..departures import Departure
 from ..execution.play import OUT_OF_STEP, transition_of
 from ..logic.solver import OutOfEffort, effort
-from ..logic.terms import tables_in
-from ..logic.transition import Obligation, Transition, Unreadable
+from ..logic.transition import Line, Obligation, Transition, Unreadable
 from .actions import ActionRule, action_rule
 from .arithmetic import arithmetic_faults
 from .form import Algorithm, OtherForm
 from .invariants import count_facts, without_derived
 from .machine_numbers import narrow_types
-from .tables import tidied
+from .tables import tidied, with_own_names
 from .units import in_reward_units
 from .update import normal_form
 
@@ -39,11 +38,7 @@ class Reading:
     machine: tuple[Departure, ...]
     doubts: tuple[str, ...]
 
-    def without_form(self, reason: str) -> "Reading":
-        """The reading without its normal form. The reason gets the line that writes the table acted on."""
-        acted = tables_in(self.step.action if self.action.score is None else self.action.score)
-        lines = (one.line for name, one in self.step.variables.items() if name in acted and one.index)
-        line = next(filter(None, lines), self.step.action_line)
+    def without_form(self, reason: str, line: Line | None = None) -> "Reading":
         action = replace(self.action, greediness=None) if self.action.if_positive else self.action
         return replace(self, action=action, algorithm=None, other_form=reason + f" ({line})" * bool(line))
 
@@ -51,7 +46,7 @@ class Reading:
 def _tidied(raw: Transition) -> tuple[Transition, Transition, list[Obligation]]:
     """The step as it was read and as tidied, and what was assumed of it and is not proved."""
     with effort(_MOST_QUESTIONS):
-        written = tidied(raw)
+        written = with_own_names(tidied(raw))
     unproved = list(written.obligations)
     with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
         facts = count_facts(written, *(one.claim for one in written.obligations))
@@ -83,8 +78,10 @@ def read(agent: PythonAgent) -> Reading:
     try:
         with effort(_MOST_QUESTIONS):
             found = normal_form(step, action)
-    except (OtherForm, OutOfEffort) as reason:
-        return reading.without_form(str(reason) or "its update has too many cases")
+    except OtherForm as reason:
+        return reading.without_form(str(reason), reason.line)
+    except OutOfEffort:
+        return reading.without_form("its update has too many cases")
     if any(one.failure == OUT_OF_STEP for one in unproved):
         # Rounds after a termination are not read. They may rightly learn the terminal state's value.
         found.quirks = [one for one in found.quirks if one.id != "next_value.terminal"]

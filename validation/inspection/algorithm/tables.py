@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any
 
 import sympy
@@ -35,6 +35,7 @@ from ..logic.terms import (
     tables_in,
 )
 from ..logic.transition import Transition, Unreadable, Variable
+from .notation import label
 
 # A term that takes more questions than this to simplify is left as it is.
 _QUESTIONS_FOR_A_TERM = 3000
@@ -82,6 +83,21 @@ def sliced(step: Transition) -> Transition:
     """Without the variables on which neither an action nor the table that is shown depends."""
     needed = step.needed_by(step.action, *filter(None, [step.shown]))
     return replace(step, variables={name: step.variables[name] for name in needed})
+
+
+def with_own_names(step: Transition) -> Transition:
+    """With a number after each name that another variable, or one of the papers' symbols, has too."""
+    taken, renamed = {*"HSAKTphknxart", "gamma", "gap", "iota", "alpha_t", "b_t"}, {}
+    for name in step.variables:
+        own = next(one for one in (f"{label(name)}{more or ''}" for more in count()) if one not in taken)
+        taken.add(own)
+        if own != label(name):
+            renamed[name] = terms.table(f"{own}#{str(name).partition('#')[2]}", bool(name().is_integer))
+    variables = {
+        renamed.get(name, name): replace(one, present=renamed.get(one.present, one.present))
+        for name, one in step.variables.items()
+    }
+    return defined(replace(step, variables=variables), renamed)
 
 
 def tidied(step: Transition) -> Transition:

@@ -24,14 +24,19 @@ def normal_form(step: Transition, action: ActionRule) -> Algorithm:
     elif action.score is not None:
         visit = Visit(step, action.score, step.action)
     else:
-        raise OtherForm("no table was found that its actions maximise")
+        raise OtherForm("no table was found that its actions maximise", step.action_line)
     start = visit.found.initial
     if terms.reads(start) or start.has(terms.UNSET, terms.Looped):
-        raise OtherForm(f"no formula was found for the start of {plain(visit.estimate)}")
+        raise OtherForm(
+            f"no formula was found for the start of {plain(visit.estimate)}", visit.found.lines["initial"]
+        )
     next_value = NextValue(visit)
-    next_value.read()
-    blend = Blend(visit, next_value.unit)
-    blend.read()
+    try:
+        next_value.read()
+        blend = Blend(visit, next_value.unit)
+        blend.read()
+    except OtherForm as reason:
+        raise OtherForm(str(reason), reason.line or visit.found.lines["blend"]) from None
     read_views(visit, next_value, action.fixed)
     if (next_value.floored or blend.floored or action.if_positive) and not _stays_positive(visit):
         visit.found.holes.append("the code counts on values of 0 or more, and Q is not shown to stay there")

@@ -15,8 +15,9 @@ from .notation import plain
 from .visit import Visit
 
 
-def _unrelated(score: Term) -> OtherForm:
-    return OtherForm(f"it maximises {plain(score)}, which is not shown to be the average of its targets")
+def _unrelated(visit: Visit, score: Term) -> OtherForm:
+    words = f"it maximises {plain(score)}, which is not shown to be the average of its targets"
+    return OtherForm(words, visit.step.action_line if score == visit.score else None)
 
 
 def _view(visit: Visit, score: Term) -> str:
@@ -31,7 +32,7 @@ def _view(visit: Visit, score: Term) -> str:
         and visit.facts.same(visit.entries[score][0], visit.found.initial)
     ):
         return "copy"
-    raise _unrelated(score)
+    raise _unrelated(visit, score)
 
 
 def _with_bonus_on_top(visit: Visit, score: Term) -> None:
@@ -50,7 +51,7 @@ def _with_bonus_on_top(visit: Visit, score: Term) -> None:
         or found.has("clip.", "blend.")
         or not facts.given(Equal(t, 1)).same(found.rate, 1)
     ):
-        raise _unrelated(score)
+        raise _unrelated(visit, score)
     found.width, found.outside, found.initial, found.meaning = 2 * extra, True, start, score
 
 
@@ -71,7 +72,7 @@ def _acted_on(visit: Visit, value: Term | None) -> tuple[Term, Term | None]:
         or not score.is_Add
         or estimate not in score.args
     ):
-        raise _unrelated(score)
+        raise _unrelated(visit, score)
     words = f"the agent acts on {plain(score)}, and only {plain(estimate)} is learnt and bootstrapped from"
     found.note("action.bonus", words, "perhaps", line)
     return estimate, value

@@ -23,7 +23,7 @@ from .tables import OTHER, OWN, elsewhere, is_local, keys_of, own_entry, own_val
 
 def source(name: Any) -> str:
     """The variable of the code that a table comes from, whatever was made of it since."""
-    return re.sub(r"(#\d+).*", r"\1", str(name))
+    return re.sub(r".*?(#\d+).*", r"\1", str(name))
 
 
 def split_guard(new: Term, old: Term) -> tuple[Term, Term]:
@@ -93,10 +93,13 @@ class Visit:
         self.found = Algorithm(step.episodic, order="backward" if step.deferred == "backward" else "forward")
         needed = step.needed_by(used)
         for name in needed:
+            line = step.variables[name].line
             if keys_of(step.variables[name]) is None:
-                raise OtherForm(f"its table {label(name)} is not shown to be indexed by the step's h, x or a")
+                raise OtherForm(
+                    f"its table {label(name)} is not shown to have just the indices h, x and a", line
+                )
             if step.variables[name].present in needed:
-                raise OtherForm(f"the missing keys of {label(name)} are not shown to have one default")
+                raise OtherForm(f"the missing keys of {label(name)} are not shown to have one default", line)
         self.counted = {
             own_entry(step, name): before for name in needed if (before := self._count(name)) is not None
         }
@@ -127,7 +130,7 @@ class Visit:
         fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
         if terms.reads(test) or not fails:
             if not seen_apart(self.facts, test, terms.TRUE):
-                raise OtherForm(f"its update depends on whether {plain(test)}")
+                raise OtherForm(f"its update depends on whether {plain(test)}", self.step.origins.get(test))
             fails = AT_ONCE
         words += f" unless {plain(test)}" + ", which fails" * bool(fails.condition)
         self.found.note("update.skipped", words, line=self.step.origins.get(test), onset=fails)
@@ -197,7 +200,7 @@ class Visit:
         step, found, estimate = self.step, self.found, self.estimate
         if estimate.args != self.keys:
             if estimate.args != (x, a):
-                raise OtherForm(f"it learns {plain(estimate)}")
+                raise OtherForm(f"it learns {plain(estimate)}", found.lines["blend"])
             found.note("table.shared", "all stages share one table", line=found.lines["initial"])
         for entry in (one for one in self.entries if one.has(a)):
             if is_local(step, entry.func) or self._is_row_copy(entry):
@@ -209,7 +212,7 @@ class Visit:
             if entry != estimate or not seen_apart(
                 others, *(terms.define(one, starts) for one in (variable.after, old))
             ):
-                raise OtherForm(f"a visit may change other entries of {label(entry.func)} too")
+                raise OtherForm(f"a visit may change other entries of {label(entry.func)} too", variable.line)
             if others.given(Not(And(Equal(OTHER[x], x), Equal(OTHER[a], a)))).same(variable.after, old):
                 found.note("table.shared", "a visit also changes the entries of other stages")
             else:

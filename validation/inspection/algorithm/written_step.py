@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import count
 from typing import Any
 
 import sympy
 
-from ..logic import terms
+from ..logic import names, terms
 from ..logic.names import A, a, r
 from ..logic.terms import TRUE, And, ArgMax, Equal, Ite, Max, Term
 from ..logic.transition import Transition
@@ -28,8 +27,6 @@ from .statements import (
 from .tables import OTHER, OWN, is_local, keys_of, own_entry, own_value
 from .visit import split_guard
 
-_TAKEN = {*"HSAKTphknxart", "gamma", "gap", "iota", "alpha_t", "b_t"}
-
 
 @dataclass(frozen=True)
 class _Write:
@@ -47,26 +44,23 @@ def _primed(name: Any) -> Any:
     return terms.table(f"{label(name)}'", bool(name().is_integer))
 
 
-def _with_own_names(step: Transition) -> Transition:
-    """The variables that an action needs, under names that differ from each other and from the symbols."""
-    taken, renamed = set(_TAKEN), {}
-    for name in step.needed_by(step.action):
-        own = next(one for one in (f"{label(name)}{more or ''}" for more in count()) if one not in taken)
-        taken.add(own)
-        renamed[name] = terms.table(own, bool(name().is_integer))
+def _needed(step: Transition) -> Transition:
+    """The variables that an action needs. An index that is not a stage, a state or an action is numbered."""
     variables = {}
-    for name, new in renamed.items():
+    for name in step.needed_by(step.action):
         one = step.variables[name]
         index = {
             old: sympy.Symbol(f"i{place + 1}", integer=True)
             for place, old in enumerate(one.index)
             if old not in OWN
         }
-        start, after = (terms.define(term, renamed).xreplace(index) for term in (one.start, one.after))
-        variables[new] = replace(
+        start, after = (term.xreplace(index) for term in (one.start, one.after))
+        # The action is drawn once, although the code may have computed with its formula.
+        after = after.xreplace({step.action: a} if names.is_random(step.action) else {})
+        variables[name] = replace(
             one, index=tuple(index.get(old, old) for old in one.index), start=start, after=after
         )
-    return replace(step, variables=variables, action=terms.define(step.action, renamed))
+    return replace(step, variables=variables)
 
 
 def _writes(step: Transition) -> dict[Any, _Write]:
@@ -160,11 +154,10 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement]) -> 
 
 
 def of_step(reading: Reading) -> Iterator[Statement]:
-    step, rule = reading.written, reading.action
+    step, rule = _needed(reading.written), reading.action
     is_greedy = rule.greediness == "greedy" and not (rule.is_tolerant or rule.if_positive)
     if is_greedy and terms.tables_in(rule.score) <= terms.tables_in(step.action):
-        step = replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME))
-    step = _with_own_names(step)
+        step = _needed(replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME)))
     for name, variable in step.variables.items():
         if variable.start != terms.UNSET:
             parts = name(*variable.index).xreplace(OWN), variable.start.xreplace(OWN)

@@ -2,21 +2,24 @@
 entry.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from ....sim.agents.rule import Rule
-from ..algorithm.form import Algorithm
+from ..algorithm.bonus import with_iota
+from ..algorithm.form import WIDER_COUNTS, Algorithm
 from ..algorithm.rules import algorithm_of
 from ..departures import Departure, Witness, at_step
 from ..logic import names
+from ..logic.evaluation import value_at
 from ..logic.terms import exact
 from ..recording.recorder import Floats, Mask, Recording
 from ..recording.scenarios import Scenario
 from .comparison import early
-from .replay import replayed
+from .replay import point_at, replayed
 from .side_by_side import first, rounding
 
 Seen = tuple[Departure, Witness]
@@ -161,34 +164,28 @@ def _first_misfit(features: Floats, scales: Floats, errors: Floats) -> int | Non
     return None
 
 
-def expected_of(
-    own: Algorithm | None, rule: Rule, departures: list[Departure], constants: dict[str, float]
-) -> Algorithm:
+def expected_of(own: Algorithm, rule: Rule, departures: Sequence[Departure], run: Recording) -> Algorithm:
     """The rule, with all that it accepts of the agent's: its constants, its log factor, and a tighter start
-    or clip.
+    or clip. An entry that differs from this shows a departure.
     """
-    like = algorithm_of(
-        replace(
-            rule, constants={**rule.constants, **{k: v for k, v in constants.items() if k in rule.constants}}
-        )
-    )
-    if own is None:
+    like, harmful = algorithm_of(rule), [one for one in departures if one.matters != "no"]
+    accepted = {one.part for one in departures} - {one.part for one in harmful}
+    parts = {"initial": own.initial, "clip": own.bound}
+    like = replace(like, **{part: term for part, term in parts.items() if part in accepted})
+    if bool(own.stages) != bool(like.stages):
         return like
-    wrong = {one.part for one in departures if one.matters != "no"}
-    accepted = {one.part for one in departures if one.matters == "no"} & {"initial", "clip"} - wrong
-    # The rate bears on the bonus only when discounted, where both hold the same H.
-    parts = ("bonus", "count", *["rate"] * (not own.episodic))
-    of_bonus = [one for one in departures if one.matters != "no" and one.part in parts]
-    if constants and not of_bonus:
-        width = own.width
-    elif of_bonus and all(one.onset.sizes for one in of_bonus) and early(own.width) != own.width:
-        width = early(own.width)
-    elif [one.id for one in of_bonus] == ["bonus.decay"] and (
-        scale := (own.width / like.width).subs(names.t, 1)
-    ).is_positive:
-        width = like.width * scale
-    else:
-        width = like.width * exact(constants.get("scale", 1))
-    return replace(
-        like, width=width, **{part: own.bound if part == "clip" else own.initial for part in accepted}
-    )
+    # When discounted, the rate and the bonus hold the same H.
+    of_bonus = [
+        one
+        for one in harmful
+        if one.part in ("bonus", "count") or one.id in ("rate.horizon", "reward.shifted")
+    ]
+    if not own.unstated - {"rate"} and all(one.onset.sizes for one in of_bonus):
+        return replace(like, width=early(own.width) if of_bonus else own.width)
+    # Whatever is wrong with the bonus, its size at the first visit and its log factor are free.
+    bonus = own.bonus.xreplace(dict.fromkeys(WIDER_COUNTS, names.t))
+    logs, first = with_iota(bonus)[1], point_at(run, 0) | {names.t: 1, names.variance: 0}
+    if len(logs) == 1 and value_at(logs[0], first) > 0:
+        like = replace(like, width=with_iota(like.width)[0].xreplace({names.iota: logs[0]}))
+    ours, theirs = value_at(bonus, first), value_at(like.bonus, first)
+    return replace(like, width=like.width * exact(ours / theirs)) if ours > 0 and theirs > 0 else like
