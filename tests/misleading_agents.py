@@ -258,3 +258,12 @@ SOUND = {
     "flags in bytes": (FlagsVisits, "with c = 1,"),
     "another log factor": (altered(log_factor=lambda s, iota: math.log(2 * s.H)), "the log factor log(2*H)"),
 }
+
+
+class HasIdleMinimum(StoresValues):
+    """Its running minimum is another name for Q, so the statement that takes it changes nothing."""
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r / 2, y)
+        least = self.Q
+        least[h, s, a] = min(least[h, s, a], self.Q[h, s, a])

@@ -16,7 +16,7 @@ from hidden_agents import (
     NoBonusOnLargeTasks,
     StopsAtStage,
 )
-from misleading_agents import SOUND, STATEMENTS
+from misleading_agents import SOUND, STATEMENTS, HasIdleMinimum
 from pseudocode_runner import Runner
 from regretlab.sim.agents.loading import builtin_rule, load_agent
 from regretlab.sim.agents.rule import make_rule
@@ -496,7 +496,17 @@ class Softmax(Arrays):
         return self.rng.choice(self.A, p=weights / weights.sum())
 
 
-def test_a_draw_with_unknown_probabilities_is_not_shown_as_uniform():
-    assert "drawn with probabilities that" in " ".join(
-        row[0] for row in Audited(Softmax).recovered.tables[0].rows
-    )
+def test_a_weighted_draw_is_shown_with_its_weights_and_is_not_greedy():
+    audited = Audited(Softmax)
+    assert audited.ids == ["action.not_greedy"]
+    assert any("in proportion to (exp(" in row[0] for row in audited.recovered.tables[0].rows)
+
+
+def test_each_line_of_the_pseudocode_is_that_of_the_statement_shown():
+    rows = Audited(HasIdleMinimum).recovered.tables[0].rows
+    for step, statement in (
+        ("V(h, x) <- H every", "self.V = np.full"),
+        ("Q(h, x, a) <- alpha", "self.blend("),
+    ):
+        file, line = next(row[1] for row in rows if row[0].strip().startswith(step)).split(":")
+        assert statement in linecache.getline(str(Path(__file__).parents[2] / file), int(line))

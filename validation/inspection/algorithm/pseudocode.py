@@ -36,7 +36,7 @@ _CHOICES = {
     "shuffled(": "shuffled is a random order",
 }
 _DRAWS = {
-    terms.Pick: ("draw", "(m) is a whole number below m, drawn with probabilities that are not shown"),
+    terms.Pick: ("draw", "(m) is a random whole number below m"),
     terms.Share: ("u", " is a draw between 0 and 1"),
     terms.Noise: ("noise", " is a draw from a distribution that the reading does not keep"),
 }
@@ -117,29 +117,19 @@ def pseudocode(reading: Reading) -> list[Row]:
     statements = list(_of_algorithm(reading, found) if found and is_plain(reading) else of_step(reading))
     shown: Term = sympy.Tuple(*(term for _, _, parts, _ in statements for term in parts))
     # One draw may occur in several places, so each gets a name.
-    named, meanings = {}, {}
-    for kind, (letter, words) in _DRAWS.items():
-        own = [draw for draw in shown.atoms(kind) if type(draw) is kind]
-        draws = sorted({draw.args[0] for draw in own}, key=sympy.default_sort_key)
-        for draw in own:
-            name = f"{letter}_{draws.index(draw.args[0]) + 1}"
-            named[draw], meanings[name] = terms.table(name)(*draw.args[1:]), f"{name}{words}"
+    draws = sorted({(type(one), one.args[0]) for one in shown.atoms(*_DRAWS) if type(one) in _DRAWS}, key=str)
+    called = {draw: f"{_DRAWS[draw[0]][0]}_{place + 1}" for place, draw in enumerate(draws)}
+    meanings = {name: name + _DRAWS[kind][1] for (kind, _), name in called.items()}
+
+    def named(node: Term) -> Term:
+        name = called.get((type(node), *node.args[:1]))
+        return terms.table(name)(*node.args[1:]) if name else node
+
     rows = [
-        _row(depth, words, tuple(term.xreplace(named) for term in parts), line)
+        _row(depth, words, tuple(terms.rewrite(term, named) if called else term for term in parts), line)
         for depth, words, parts, line in statements
     ]
     text = " ".join(row.text for row in rows)
-    if not reading.written.needed_by(reading.written.action) and names.is_random(reading.written.action):
-        return [
-            _row(
-                0,
-                "the action is drawn with probabilities that the reading does not keep, "
-                "so the tables behind them, "
-                "if any, are not shown",
-                (),
-                reading.written.action_line,
-            )
-        ]
     if TOO_LONG in text or max(len(row.text) for row in rows) > _LONGEST_ROW:
         return [
             _row(0, "the update was read, but its formulas are too long to be of use as pseudocode", (), None)

@@ -158,11 +158,11 @@ class Visit:
 
     def _next_value(self) -> Term | None:
         step = self.step
-        values = set().union(
-            *(foreign_parts(step, new) for name, new in self.news.items() if own_entry(step, name).has(a))
-        )
-        if len(values) > 1:
-            raise OtherForm("its update reads several values of other entries")
+        values: set[Term] = set()
+        for name in (name for name in self.news if own_entry(step, name).has(a)):
+            values |= foreign_parts(step, self.news[name])
+            if len(values) > 1:
+                raise OtherForm("its update reads several values of other entries", step.variables[name].line)
         return next(iter(values), None)
 
     def _estimate(self) -> Term:
