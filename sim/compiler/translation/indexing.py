@@ -71,7 +71,7 @@ def _select(c: Context, array: Value, key: list[Value]) -> Selection:
         if is_slice(part):
             start, count, step = _span(c, part, length, number)
             first = c.op("add", first, c.op("mul", start, stride))
-            kept.append((count, c.op("mul", stride, step)))
+            kept.append((count, _stepped(c, stride, step)))
             order = order if step.isdigit() else Order.UNKNOWN
             continue
         advanced.append(number)
@@ -88,6 +88,14 @@ def _select(c: Context, array: Value, key: list[Value]) -> Selection:
         return Selection(base, lengths)
     # NumPy puts the gathered axes first, unless their indices stand together.
     return _gather(c, base, gathered, position if advanced[-1] - advanced[0] < len(advanced) else 0)
+
+
+def _stepped(c: Context, stride: str, step: str) -> str:
+    """The stride of a slice. The code stops if that could overflow when it is counted in bytes."""
+    stepped = c.op("mul", stride, step)
+    for word in (step, stepped) if step != "1" else ():
+        c.require(c.op("icmp ule", c.op("add", word, 2**31), 2**32), "A slice has a step beyond 2**31")
+    return stepped
 
 
 def _span(c: Context, part: Value, length: str, number: int) -> Words:

@@ -50,3 +50,9 @@ def test_a_deep_copy_compiles_where_an_item_may_be_a_number_or_an_array():
     statements = ["OUT = copy.deepcopy(s.table).setdefault(-1, -3)", "s.table = s.counts + 1"]
     compiler_fuzzer.check((statements, 0), tally := Counter(), optimised=False)
     assert tally["runs compared"]
+
+
+def test_a_slice_with_a_huge_step_is_left_to_python():
+    statements = ["OUT = s.a[::s.big]", "OUT = s.i32[::2**30][::2**30][::4]", "OUT = s.m[::-2, ::3]"]
+    compiler_fuzzer.check((statements, 0), tally := Counter(), optimised=False)
+    assert tally["runs stopped"] > tally["runs compared"] > 0
