@@ -41,7 +41,8 @@ def _on_verdict(report: Report) -> str:
     if report.verdict == "pass":
         if any(c.required and not c.decisive and c.verdict != "skipped" for c in report.checks):
             return "Apart from the expected failures, every required check that ran has passed."
-        return (report.lead and report.lead.if_passed) or "Every required check that ran has passed."
+        passed = f"Every required check that ran has passed.{_on_runs_alone(report)}"
+        return (report.lead and report.lead.if_passed) or passed
     first, *others = (check for check in to_fix(report) if check.verdict == report.verdict)
     sentence = shorten(_first_sentence(plain_summary(first)), 2 * _LONGEST_REASON)
     if len({check.subject for check in report.checks}) > 1 and not follows_proof(report):
@@ -52,6 +53,15 @@ def _on_verdict(report: Report) -> str:
         sentence = f"Nothing failed, but this is undecided: {sentence}"
         return f"{sentence} The same goes for {rest}." if more else sentence
     return f"{sentence} {rest} failed too." if more else sentence
+
+
+def _on_runs_alone(report: Report) -> str:
+    """A sentence on the guarantees that passed on runs, if no proof of them did. Otherwise nothing."""
+    passed = {(check.link, check.evidence) for check in report.checks if check.verdict == "pass"}
+    links = [k for k in ("optimism", "regret") if (k, "statistical") in passed and (k, "proof") not in passed]
+    if not (links and follows_proof(report)):
+        return ""
+    return f" For {' and '.join(links)} that rests on runs alone, at the sizes tried, and on no theorem."
 
 
 def caveats(report: Report) -> list[str]:

@@ -41,6 +41,14 @@ def test_a_bound_that_was_not_derived_even_if_runs_passed(headlines):
         assert "No bound was derived for the regret. The bonus is too small." in text
 
 
+def test_a_pass_without_a_theorem_says_that_it_rests_on_runs():
+    ran = [result(id=link, link=link, evidence="statistical") for link in ("optimism", "regret")]
+    assert "For optimism and regret that rests on runs alone" in headline(report_of(*ran))
+    proved = [result(id=f"premise.{link}", link=link) for link in ("optimism", "regret")]
+    assert "For regret that rests" in headline(report_of(*ran, proved[0]))
+    assert "runs alone" not in headline(report_of(*ran, *proved))
+
+
 def test_a_stand_in(headlines):
     ran = [result(id=how, measurements={"ran_as": how}) for how in ("stand-in", "python", "compiled")]
     for text in headlines(*ran):

@@ -1,4 +1,4 @@
-"""Families of MDPs that theory says are hard. In all of them h, x and a determine the reward."""
+"""Families of MDPs that theory says are hard. Except in `arms`, h, x and a determine the reward."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -130,6 +130,25 @@ def bandits(
     outcomes = Outcomes((1, states, actions), 0, x, a, (x + move) % states, 0.5, rewards)
     name = spec_name("bandits", gap=gap, states=states, actions=actions, horizon=horizon, gamma=gamma)
     return assemble(name, outcomes, horizon, gamma, np.full(states, 1 / states))
+
+
+def arms(name: str, pays: ArrayLike, setting: Setting, coins: ArrayLike = False) -> MDP:
+    """One state, whose actions have these mean rewards. Those that are `coins` pay 1 or 0."""
+    pays, coins = (np.array(each)[:, None] for each in np.broadcast_arrays(pays, coins))
+    a, won = np.ogrid[: len(pays), 1:-1:-1]
+    chances = np.where(coins, np.where(won, pays, 1 - pays), won)
+    outcomes = Outcomes((1, 1, len(pays)), 0, 0, a, 0, chances, np.where(coins, won, pays))
+    return assemble(name, outcomes, *((1, None) if setting == "episodic" else (None, 0.25)))
+
+
+def coin_bandits(setting: Setting) -> list[Member]:
+    """Bandits with random rewards and evenly spread means, which are the only noise that one state allows."""
+
+    def make(actions: int) -> MDP:
+        return arms(f"a bandit with {actions} coins", np.linspace(0.9, 0.1, actions).round(2), setting, True)
+
+    family = Family("coins", make, {"actions": (2, 3, 4, 6)})
+    return [family.member(actions=actions) for actions in (3, 4, 6)]
 
 
 def fan(*, leaves: int, horizon: int | None = None, gamma: float | None = None) -> MDP:
@@ -291,6 +310,7 @@ def survey(setting: Setting, rng: np.random.Generator) -> list[Member]:
         (2, {"states": 20}),
         (5, {}),
         (2, {"states": 4, "successors": 3}),
+        (2, {"actions": 4, "successors": 3}),
     ]
     return [sized(setting, "generated", h, **shape, seed=int(rng.integers(1000))) for h, shape in shapes]
 

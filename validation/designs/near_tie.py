@@ -9,10 +9,10 @@ import numpy as np
 
 from ...sim.experiment import Experiment, Run
 from ...sim.mdp import MDP, Setting
-from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import Limit
 from ..core.budget import Budget, power_of_two
 from ..core.hazard import Hazard
+from .families import arms
 from .pilot import length_unit
 from .thresholds import LEAST_QUIETING, NO_SHORTFALL
 
@@ -25,9 +25,7 @@ _GAP = 1e-7
 
 def near_tie(setting: Setting) -> MDP:
     """One state without noise, whose two actions pay almost the same."""
-    horizon, gamma = (1, None) if setting == "episodic" else (None, 0.25)
-    outcomes = Outcomes((1, 1, 2), 0, 0, np.arange(2), 0, 1.0, np.array([0.5, 0.5 - _GAP]))
-    return assemble("a bandit with two almost equal actions", outcomes, horizon, gamma)
+    return arms("a bandit with two almost equal actions", [0.5, 0.5 - _GAP], setting)
 
 
 def coarse_choice(budget: Budget, limit: Limit) -> list[Hazard]:

@@ -49,6 +49,12 @@ SQRT_LIMIT = 0.57
 LOG_LIMIT = 0.15
 # So growth can fail `regret.log` only from this multiple of the burn-in on.
 SETTLED = 16
+# Over a factor of 256 in K, the tries of a bad action grow like a power if they grow by more than this. The
+# square of log K grows by 2.25 from K = 2^16, and K^0.2 by 3.
+MORE_TRIES = 3
+# The power of K that too few tries imply must exceed a limit by this. Thompson sampling lies at 0, with a
+# standard error of 0.05 over 48 runs, and its lower-order terms add up to 0.1.
+TRIES_MARGIN = 0.15
 # At lengths that can be run, one more sqrt(iota) adds about this much to a slope.
 SPARE_SLOPE = 0.03
 # On the lock, Theorem 3.1 of Yang et al. gives H^6 / Delta_min = H^5. One more power is the margin.

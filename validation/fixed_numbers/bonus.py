@@ -1,9 +1,10 @@
-"""Finds the bonus in code that was not read, and checks the two factors that any bonus needs.
+"""Finds the bonus in code that was not read, and checks the factors that any bonus needs.
 
 A bonus, or the noise that stands in for one, is a term that shrinks as the run gets longer, is added to
 something that grows with H, and without which the agent gives up a gamble for good. It has to grow like H,
 as the error in those values does. Unless it is random it also needs a logarithm that grows with the run,
-since the noise exceeds any fixed number of standard errors in the end.
+since some entry's noise exceeds any fixed number of standard errors in the end. And it must not grow
+exponentially with H.
 """
 
 import math
@@ -11,8 +12,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..designs.thresholds import EXERCISED, GROWS, LIKE_H
-from .harm import lasting_harm, replaced_by
+from ..designs.thresholds import EXERCISED, GROWS, HORIZON_LIMIT, LIKE_H, RISING_SLOPE
+from .harm import lasting_harm, matters, replaced_by
 from .plays import Axis, Plays, size_along
 from .watching import Play
 
@@ -36,13 +37,39 @@ def bonus_faults(plays: Plays) -> Iterator[tuple[int, str, dict[str, int]]]:
         power = max(0, *(in_h[number] for number in shrinking))
         words = f"the term that makes the agent explore grows like H^{power:.1f}, but the values like H."
         faults.append((bonuses[-1], words, {"horizon": int(size_along("horizon", plays.deep[0]))}))
-    logarithms = (number for number in long.values if operands[number].role == "logged")
+    logarithms = [number for number in long.values if operands[number].role == "logged"]
     sure = all(long.values[number].least >= 0 for number in shrinking)
-    if sure and not any(varies_with_length(plays, number) for number in logarithms):
-        words = "the bonus has no logarithm that grows with the run, so the noise exceeds it in the end."
+    if sure and not any(_counts_all_entries(plays, number) for number in logarithms):
+        words = "the bonus has no logarithm that grows with the run and covers all the entries."
         faults.append((bonuses[-1], words, {"episodes": int(EXERCISED["episodes"])}))
     if faults and lasting_harm(plays, dict.fromkeys(bonuses, replaced_by(0)), False, slice(-1, None)):
         yield from faults
+
+
+def _counts_all_entries(plays: Plays, number: int) -> bool:
+    """Whether the operand is used, and grows with the run and not just with the visits to one entry.
+
+    Those start alike on a task with more states, and end lower.
+    """
+    wider = plays.stretched.get("states")
+    few, many = plays.base.values.get(number), wider and wider.values.get(number)
+    one_entry = few and many and wider and wider.whole and many.least == few.least and many.most < few.most
+    grows = varies_with_length(plays, number) and not one_entry
+    return grows and matters(plays, {number: replaced_by(1.001)})
+
+
+def exponential_in_h(plays: Plays) -> Iterator[int]:
+    """The operands whose power of H is far higher at a very long horizon than at shorter ones."""
+    if not (plays.deep and plays.deepest):
+        return
+    runs = [*plays.deep, plays.deepest]
+    horizons = np.log([size_along("horizon", play) for play in runs])
+    for number in sorted(set.intersection(*(set(play.values) for play in runs))):
+        sizes = np.array([float(min(play.values[number].size, 1e300)) for play in runs])
+        if (sizes >= 1).all():
+            early, late = np.diff(np.log(sizes)) / np.diff(horizons)
+            if late > max(HORIZON_LIMIT, early + RISING_SLOPE):
+                yield number
 
 
 def varies_with_length(plays: Plays, number: int) -> bool:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from ..designs.thresholds import (
     SMALL,
     UNREACHABLE,
 )
-from .bonus import bonus_faults, varies_with_length
+from .bonus import bonus_faults, exponential_in_h, varies_with_length
 from .harm import lasting_harm, matters, replaced_by
 from .labels import neglected_labels
 from .plays import Plays
@@ -92,6 +93,8 @@ def _hazards(plays: Plays) -> Iterator[Hazard]:
         yield from kind(plays)
     for number, words, sizes in bonus_faults(plays):
         yield _hazard(plays, "bonus", number, words, **sizes)
+    for number in islice(exponential_in_h(plays), 1):
+        yield _hazard(plays, "bonus", number, "a number grows exponentially with H.", horizon=64)
     for words, sizes in neglected_labels(plays):
         yield Hazard("number.label", words, None, _THREATENED, **sizes)
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...sim.mdp import MDP
-from ...sim.mdps.assembly import Outcomes, assemble
+from ...sim.mdp import MDP, Setting
+from ..designs.families import arms
 from ..designs.generated import embedded
 from ..designs.thresholds import FEWER_TRIES, LEARNED
 from .plays import Plays
@@ -21,8 +21,8 @@ _ACTIONS, _STATES, _LENGTH = 16, 64, 4096
 
 def neglected_labels(plays: Plays) -> Iterator[tuple[str, dict[str, int]]]:
     """For each kind of label whose high numbers get fewer tries: that in words, and the size it needs."""
-    setting = (1, None) if plays.watcher.agent.setting == "episodic" else (None, 0.25)
-    if wide := _learned(plays, _bandit(_ACTIONS, *setting)):
+    setting = plays.watcher.agent.setting
+    if wide := _learned(plays, _bandit(_ACTIONS, setting)):
         # The first few actions may be favoured without harm. The medians leave the best action out.
         tries = np.bincount(wide.entries, minlength=_ACTIONS)
         early, late = np.median(tries[3:6]), np.median(tries[-3:])
@@ -30,16 +30,14 @@ def neglected_labels(plays: Plays) -> Iterator[tuple[str, dict[str, int]]]:
             words = f"Of {_ACTIONS} actions that pay alike, the last were tried {late:.0f} times each"
             yield f"{words}, and earlier ones {early:.0f} times.", {"actions": _ACTIONS}
     numbers = (3, _STATES - 1)
-    first, last = (_learned(plays, embedded(_bandit(2, *setting), [x], _STATES)) for x in numbers)
+    first, last = (_learned(plays, embedded(_bandit(2, setting), [x], _STATES)) for x in numbers)
     if first and last and _fewer(*(tries := [int(np.count_nonzero(play.gaps)) for play in (last, first)])):
         words = f"The worse of two actions was tried {tries[0]} times in state {numbers[1]}"
         yield f"{words}, and {tries[1]} times when that state was numbered {numbers[0]}.", {"states": _STATES}
 
 
-def _bandit(actions: int, horizon: int | None, gamma: float | None) -> MDP:
-    a = np.arange(actions)
-    outcomes = Outcomes((1, 1, actions), 0, 0, a, 0, 1.0, np.where(a, 0.1, 0.9))
-    return assemble(f"a bandit with {actions} actions", outcomes, horizon, gamma)
+def _bandit(actions: int, setting: Setting) -> MDP:
+    return arms(f"a bandit with {actions} actions", [0.75] + [0.0] * (actions - 1), setting)
 
 
 def _learned(plays: Plays, mdp: MDP) -> Play | None:

@@ -11,13 +11,13 @@ from ...sim.mdp import MDP
 from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.sampling import action_labels
 from ...sim.terms import Limit, horizon_of
-from ..designs.families import sized
+from ..designs.families import arms, sized
 from .watching import Change, Play, Trial, Watcher
 
 # These are the names of a hazard's sizes.
 Axis = Literal["episodes", "horizon", "states", "actions"]
 _SHORT, _LONG, _STRETCH = 128, 4096, {"horizon": 8, "states": 16, "actions": 16}
-_DEEP = (16, 64)
+_DEEP, _DEEPEST = (16, 64), 2048
 # The operations that a stretched task may take, and that a long run should.
 _FEW, _MANY = 150_000, 1_000_000
 
@@ -69,14 +69,25 @@ class Plays:
         return [self._recorded(Trial(mdp, int(min(32, self.limit.K))), _MANY) for mdp in mdps]
 
     @cached_property
+    def deepest(self) -> Play | None:
+        """The start of a run with a very long horizon, unless the limit excludes that."""
+        if self.limit.H < _DEEPEST:
+            return None
+        return self._recorded(Trial(self._generated(_DEEPEST), 1), _MANY // 2)
+
+    @cached_property
     def lessons(self) -> list[Trial]:
         """Runs on MDPs that are soon learned. The gamble comes last, and begins with bad luck."""
-        episodic = self.watcher.agent.setting == "episodic"
-        middle, low, high = (_bandit(pay, episodic) for pay in (0.55, 0.3, 0.9))
+        setting = self.watcher.agent.setting
+        episodic = setting == "episodic"
+        middle, low, high = (arms("a bandit", [pay, pay - 0.2], setting) for pay in (0.55, 0.3, 0.9))
         first, last = self._both_orders(middle)
         lessons = [
             Trial(middle, self.length, first),
             *(Trial(bandit, self.length, last) for bandit in (middle, low, high)),
+            Trial(
+                arms("a bandit with a coin", [0.35, 0.15], setting, [True, False]), self.length, unlucky=True
+            ),
             Trial(_detour("a detour", 0.8, 0.45, episodic), self.length),
             Trial(_detour("a gamble", 0.4, 0.15, episodic), self.length, unlucky=True),
         ]
@@ -84,8 +95,8 @@ class Plays:
 
     @cached_property
     def learns_nothing(self) -> bool:
-        """Whether the agent is stuck on every lesson, as it is during a long burn-in."""
-        return all(play.whole and play.losses.stuck for play in map(self.as_it_is, self.lessons))
+        """Whether the agent is stuck on a bandit without noise, as it is during a long burn-in."""
+        return any(play.whole and play.losses.stuck for play in map(self.as_it_is, self.lessons[:2]))
 
     def pair(self, trial: Trial, changes: dict[int, Change]) -> tuple[Play, Play]:
         """A run of the code as it is, and the same run with the changes."""
@@ -122,12 +133,6 @@ def size_along(axis: Axis, play: Play) -> float:
     mdp = play.mdp
     sizes = {"horizon": horizon_of(mdp), "states": mdp.states, "actions": mdp.actions}
     return sizes.get(axis) or max(1, len(play.entries) / (mdp.horizon or 1))
-
-
-def _bandit(pay: float, episodic: bool) -> MDP:
-    """Action 0 pays `pay`, and action 1 pays 0.2 less."""
-    outcomes = Outcomes((1, 1, 2), 0, 0, np.arange(2), 0, 1.0, np.array([pay, pay - 0.2]))
-    return assemble("a bandit", outcomes, *((1, None) if episodic else (None, 0.25)))
 
 
 def _detour(name: str, chance: float, pay: float, episodic: bool) -> MDP:

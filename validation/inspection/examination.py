@@ -11,6 +11,7 @@ import sympy
 
 from ...sim.agents.loading import LoadedAgent, builtin_rule
 from ...sim.agents.rule import Rule
+from ...sim.errors import InputError
 from ...sim.hosting import PythonAgent
 from ...sim.jobs.job import own_work
 from ..core.hazard import Hazard
@@ -109,7 +110,11 @@ class Examine:
         with np.errstate(all="ignore"):
             try:
                 found, own = self._read(like, runs)
-            except Unreadable as stop:
+            except (Unreadable, ArithmeticError, LookupError, TypeError, ValueError) as error:
+                if isinstance(error, InputError):
+                    raise
+                # A fault of the reader's own costs the theorem, and must not cost the rest of the audit.
+                stop = error if isinstance(error, Unreadable) else f"regretlab's reader raised {error!r}"
                 reason = f"its code could not be read: {stop}"
                 found, own = (
                     Examination(like or _paper(self.agent, None), str(stop), holes=[reason], no_rule=reason),

@@ -90,6 +90,16 @@ class LastEpoch(Planner):
         return int(visits).bit_length() < 28
 
 
+class OwnVisitsOnly(Planner):
+    def bonus(self, stages, n, outcomes, variance):
+        return stages * math.sqrt(math.log(40 * n * n) / n)
+
+
+class Compounding(Planner):
+    def bonus(self, stages, n, outcomes, variance):
+        return 1.2**stages * super().bonus(stages, n, outcomes, variance)
+
+
 @pytest.mark.parametrize(
     ("code", "kind", "size", "about"),
     [
@@ -105,6 +115,8 @@ class LastEpoch(Planner):
         (LaterActions, "label", "actions", 16),
         (LaterStates, "label", "states", 64),
         (Nested, "switch", "episodes", 2e9),
+        (OwnVisitsOnly, "bonus", "episodes", 2**16),
+        (Compounding, "bonus", "horizon", 64),
         (Hashed, "switch", "states", 5000),
         (ShortCounts, "switch", "episodes", 2**32),
         (Window, "switch", "episodes", 5e5),

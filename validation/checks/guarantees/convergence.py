@@ -34,6 +34,8 @@ _SHORTEST = 3500
 _RUNS, _PILOT_RUNS = 16, 3
 # The pairs that follow the most visited one get at least this share of its visits, on both instances.
 _ONWARD = 1 / 4
+# From one fourfold length to the next, a fall is taken to keep between these shares of itself.
+_FASTEST_SLOWING, _LEAST_SLOWING = 0.6, 0.99
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _decide(budget: Budget, rule: Rule | None, mdp: MDP, length: int, runs: int,
         faults, why = [_beyond_bonus(rule, mdp, length, e) for e in tables], "more than its bonus explains"
     else:
         shorter = [_entries(budget, mdp, length // part, runs, "convergence") for part in (16, 4)]
-        faults, why = list(map(_levelled_off, *shorter, tables)), "and has stopped falling"
+        faults, why = list(map(_levelled_off, *shorter, tables)), "and is levelling off"
     found = [(run, entry) for run, entry in enumerate(faults) if entry]
     if looks.count_of(faults, bool, _MOST_RUNS).verdict != "fail":
         if excess <= CONVERGED:
@@ -169,7 +171,7 @@ def _beyond_bonus(rule: Rule, mdp: MDP, length: int, entries: Sequence[_Entry]) 
 
 
 def _levelled_off(early: Sequence[_Entry], middle: Sequence[_Entry], late: Sequence[_Entry]) -> _Entry | None:
-    """The latest stage that is too high, if it moves and would stay too high even at a rate of t^(-1/4).
+    """The latest stage that is too high, if it moves and would stay too high at the end of its fall.
 
     An entry that does not move may be clipped, and an earlier stage may be waiting for a clipped value: both
     happen in burn-in. A discounted table has no last stage to start from.
@@ -179,7 +181,9 @@ def _levelled_off(early: Sequence[_Entry], middle: Sequence[_Entry], late: Seque
     for first, second, third in zip(early, middle, late, strict=True):
         if third.excess > CONVERGED:
             moves = not math.isclose(first.q, second.q, rel_tol=1e-6)
-            return (
-                third if moves and third.excess - 3 * abs(second.excess - third.excess) > CONVERGED else None
-            )
+            earlier, later = abs(first.excess - second.excess), abs(second.excess - third.excess)
+            slowing = min(max(later / earlier if earlier else 1, _FASTEST_SLOWING), _LEAST_SLOWING)
+            # The rest of a geometric fall. Twice that also covers a fall like 1 / log t.
+            rest = 2 * later * slowing / (1 - slowing)
+            return third if moves and third.excess - rest > CONVERGED else None
     return None

@@ -7,18 +7,26 @@ import numpy as np
 
 from ....sim.experiment import Experiment, Run
 from ....sim.mdp import MDP
+from ....sim.solvers import uniform_regret
 from ....sim.terms import Limit
 from ...core.budget import Budget, budget_for, has_formulas, needs, power_of_two, steps_of
 from ...core.check import Finding
 from ...core.subject import Subject
-from ...designs.families import sized
+from ...designs.families import arms, sized
 from ...designs.instances import sizes_of
 from ...designs.looks import Looks
 from ...designs.losses import measure_losses
 from ...designs.near_tie import coarse_choice
 from ...designs.pilot import SHORTEST, BurnIn, length_unit
 from ...designs.settling import measured_hazards
-from ...designs.thresholds import FAILURE_PROBABILITY, LEARNED, LOG_LIMIT, SQRT_LIMIT
+from ...designs.thresholds import (
+    FAILURE_PROBABILITY,
+    LEARNED,
+    LOG_LIMIT,
+    MORE_TRIES,
+    SQRT_LIMIT,
+    TRIES_MARGIN,
+)
 from ...designs.trend import Trend
 from ...statistics.frequency import clean_runs_needed, rarest_visible
 
@@ -27,6 +35,8 @@ _MOST_RUNS, _FEWEST_RUNS = 300, clean_runs_needed(FAILURE_PROBABILITY)
 _LEAST_LENGTH = 4096
 _LONGEST_ON_BANDIT = {"quick": 2**24, "full": 2**26}
 _BANDIT_RUNS = 8
+# Tries are counted at two lengths that differ by this factor, in so many runs if they are few.
+_APART, _RUNS_OF_TRIES = 256, 48
 
 
 def with_last_hurdles(
@@ -54,6 +64,7 @@ def with_last_hurdles(
     runs = min(_MOST_RUNS, max(_FEWEST_RUNS, runs // 8))
     found = (
         _rarely_stuck(budget, mdp, length, runs)
+        or (None if subject.rule else _tries_of_a_bad_action(budget, limit, power))
         or _stops_learning(budget, limit, claim, finding)
         or _not_a_number(budget, mdp, finding.measurements["sizes"][-1])
         or finding.adding(f"None of {runs} more runs was stuck.", rarest_stuck_rate=rarest_visible(runs))
@@ -112,6 +123,48 @@ def _forced_exploration(budget: Budget, limit: Limit, power: float, looks: Looks
     verdict = "fail" if decision.verdict == "fail" and trend.local_slopes[0].value > power else "inconclusive"
     plots = trend.plots(f"Regret from K/4 to K on {mdp.name}", "K", "late regret / logarithms", power)
     return Finding(verdict, summary, trend.measurements("late regret"), plots=plots)
+
+
+def _tries_of_a_bad_action(budget: Budget, limit: Limit, power: float) -> Finding | None:
+    """An action that always pays 0 must be tried about log K times: neither far more often, nor less.
+
+    Beside an action that pays 1/2, its n tries look just like those of a slightly better action with the
+    probability 2^-n. So the mean regret there is of order K / 2^n, as in Lai and Robbins's lower bound. Such
+    runs are too rare to be drawn, and so is forced exploration that grows like a small power of K.
+    """
+    sure, even = (
+        sized(budget.agent.setting, "bandits", 1).within(limit).mdp(),
+        arms("a bandit that pays 1/2 or 0", [0.5, 0], budget.agent.setting),
+    )
+    longest = power_of_two(min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(sure, 4)))
+    if longest < _APART * SHORTEST or not (limit.covers(sure) and limit.covers(even)):
+        return None
+
+    def tries(mdp: MDP, length: int, runs: int, stream: str) -> float:
+        regrets = [run.regret for run in measure_losses(budget, mdp, length, runs, stream)]
+        return float(np.mean(regrets)) / (2 * uniform_regret(mdp))
+
+    early, late = (tries(sure, k, 1, "forced exploration pilot") for k in (longest // _APART, longest))
+    if power < 1 / 2 and early < longest / _APART / 64 and late > MORE_TRIES * max(early, 8):
+        summary = (
+            f"The agent tried an action that never pays {early:,.0f} times in a run of {longest // _APART:,} "
+            f"{length_unit(sure)}, and {late:,.0f} times in one of {longest:,}. That is like a power of K, "
+            "and not like its logarithm."
+        )
+        return Finding("inconclusive", summary)
+    length = min(longest // 16, 2**18)
+    if tries(even, length, 1, "few tries") > 1.5 * math.log2(length):
+        return None
+    early, late = (tries(even, k, _RUNS_OF_TRIES, "few tries") for k in (length // _APART, length))
+    exponent = 1 - (late - early) / math.log2(_APART)
+    if late >= math.log2(length) or exponent <= power + TRIES_MARGIN:
+        return None
+    summary = (
+        f"Beside an action that pays 1/2, the agent tried one that pays 0 only {late:.1f} times in "
+        f"{length:,} {length_unit(even)}, and {early:.1f} times in {length // _APART:,}. The better of two "
+        f"actions is that unlucky in rare runs, which make the mean regret grow like K^{exponent:.2f}."
+    )
+    return Finding("inconclusive", summary)
 
 
 def _stops_learning(budget: Budget, limit: Limit, claim: str, finding: Finding) -> Finding | None:

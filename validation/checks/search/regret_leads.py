@@ -9,7 +9,7 @@ from ....sim.jobs.simulation import Summary
 from ....sim.solvers import uniform_regret
 from ....sim.terms import Limit
 from ...core.subject import Subject
-from ...designs.families import families, sized, survey
+from ...designs.families import coin_bandits, families, sized, survey
 from ...designs.losses import Losses, expected_burn_in
 from ...designs.pilot import SHORTEST, first_length, length_unit, rising
 from ...designs.thresholds import FAILURE_PROBABILITY, PLAINLY_LINEAR
@@ -38,6 +38,7 @@ def regret_leads(
     members = [
         *(member for hazard in subject.hazards for member in at_sizes_of(hazard, setting)),
         *survey(setting, rng),
+        *(coin_bandits(setting) if min(limit.H, limit.S) == 1 else ()),
         # After bad luck in a gamble, an agent whose bonus or noise lacks a factor of H never tries it again.
         sized(setting, "trap", 3, gap=0.5, skew=0.3),
         *(sized(setting, "trap", horizon, gap=0.5, skew=0.3, rival=1) for horizon in (8, 24)),

@@ -96,6 +96,8 @@ def _guesses(step: Transition, name: Any) -> Iterator[Term]:
         for other in (one for one in others if own_value(step, one).has(names.r)):
             rest = (new - own_value(step, other)).xreplace(earlier)
             for count in amounts.keys() & tables_in(rest):
+                if len(keys_of(step.variables[count]) or ()) != len(keys):
+                    continue
                 start = step.variables[count].start_at(*keys)
                 guesses.append(
                     Ite(

@@ -52,6 +52,12 @@ def test_a_value_of_h_after_the_last_stage_fails(rule):
     assert finding.witness["h"] == 1
 
 
+@pytest.mark.parametrize("fall", [lambda k: 3 * k**-0.1, lambda k: 2 * k**-0.02, lambda k: 15 / math.log(k)])
+def test_a_slow_fall_to_q_star_does_not_fail(fall):
+    agent = Model(excess=lambda h, length: fall(length))
+    assert convergence(Subject(agent, None, SMALL), context()).verdict == "inconclusive"
+
+
 def test_a_table_that_never_moves_fails_only_against_a_bonus():
     agent = Model(excess=lambda h, length: 1.0)
     assert convergence(Subject(agent, HOEFFDING), context()).verdict == "fail"

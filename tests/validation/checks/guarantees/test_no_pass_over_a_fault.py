@@ -55,6 +55,18 @@ def test_two_stuck_runs_in_a_hundred_do_not_pass(check, seed):
     assert finding.verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("tries", "verdict"),
+    [(math.log2, "pass"), (lambda k: math.log2(k) / 2, "inconclusive"), (lambda k: k**0.25, "inconclusive")],
+)
+def test_an_action_that_never_pays_is_tried_about_log_k_times(tries, verdict):
+    def regret(mdp, length, rng):
+        sure = mdp.horizon == 1
+        return 2 * uniform_regret(mdp) * tries(length) if sure else SOUND.regret(mdp, length, rng)
+
+    assert log_regret(Subject(Model(regret)), context()).verdict == verdict
+
+
 def test_a_warm_up_is_a_constant():
     def regret(mdp, length, rng):
         return max(ucb_like().regret(mdp, length, rng), uniform_regret(mdp) * min(length, 25_000))

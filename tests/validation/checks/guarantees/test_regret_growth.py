@@ -87,7 +87,10 @@ def test_a_large_bonus_is_undecided_and_told_what_it_needs(check):
 @pytest.mark.parametrize("check", [sqrt_regret, log_regret])
 @pytest.mark.parametrize("logs", [0, 1, 2])
 def test_another_log_factor_never_fails(check, logs):
-    assert check(Subject(ucb_like(1, logs)), context()).verdict == "pass"
+    finding = check(Subject(ucb_like(1, logs)), context())
+    # With no logarithm at all, a few unlucky draws would starve the best action for good.
+    assert finding.verdict == ("pass" if logs else "inconclusive")
+    assert ("unlucky in rare runs" in finding.summary) == (not logs)
 
 
 @pytest.mark.parametrize("check", CHECKS)
