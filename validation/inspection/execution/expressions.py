@@ -294,10 +294,18 @@ class Expressions:
             isinstance(one, ast.Starred) for one in given
         ):
             # These take any number of arguments, so the number need not be known.
-            items = self._items(given, scope)
-            arguments = list(items) if type(items) is tuple else [items]
-        else:
-            arguments = self._values(given, scope)
+            parts = [
+                (self.value(one.value, scope),) if isinstance(one, ast.Starred) else [self.value(one, scope)]
+                for one in given
+            ]
+            best = partial(
+                self.m.call,
+                function,
+                **{one.arg: self.value(one.value, scope) for one in node.keywords if one.arg},
+            )
+            found = [best(*part) if type(part) is tuple else part[0] for part in parts]
+            return best(*found) if len(found) > 1 else found[0]
+        arguments = self._values(given, scope)
         if function is super and not arguments:
             arguments = [self.variable(name, scope) for name in ("__class__", scope.function.first)]
         named = (

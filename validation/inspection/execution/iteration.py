@@ -46,12 +46,14 @@ Consumer = Callable[[Value], Term]
 class Loop:
     """`holds` says whether round j is begun. `run` runs it, and says whether it breaks out of the loop.
 
-    `site` tells the loop from all others, also from the same code called from elsewhere.
+    `site` tells the loop from all others, also from the same code called from elsewhere. `source` is what
+    it runs over.
     """
 
     site: Hashable
     holds: Callable[[Term], Term]
     run: Callable[[Term], Term]
+    source: Value = None
 
 
 class World(Protocol):
@@ -146,7 +148,9 @@ class Iteration:
             consumer(nth(now(), 0))
             return
         with self._within(node) as site:
-            if not self.world.plays(Loop(site, lambda j: Less(j, size), lambda j: consumer(nth(now(), j)))):
+            if not self.world.plays(
+                Loop(site, lambda j: Less(j, size), lambda j: consumer(nth(now(), j)), items)
+            ):
                 loops.each(m, now, lambda item: (consumer(item), None), may_stop, self.world.defer)
 
     def run_while(self, node: ast.While, scope: Scope) -> Term:
@@ -319,7 +323,7 @@ class Iteration:
         # If env.step is called in here, the reading begins again and takes the comprehension as a loop.
         self.sites.append(("appends", node))
         try:
-            found = loops.each(m, sequences.opened(m, items), one)
+            found = loops.each(m, sequences.opened(m, items), one, defer=self.world.defer)
         finally:
             self.sites.pop()
         if found.length == 0:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..logic import terms
+from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.names import H, K, T, h, k, n
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
@@ -28,6 +28,7 @@ from .values import (
     UNBOUND,
     Cells,
     Dict,
+    Holder,
     List,
     NotFollowed,
     Num,
@@ -47,6 +48,8 @@ from .values import (
 
 _Result = TypeVar("_Result")
 _MOST_PASSES = 14
+# The wish that the two loops of a discounted agent be read as its episodes and their steps.
+_CUT = "cut"
 _ENDS_EARLY = "this loop may end before the run is over"
 _BETWEEN = "what changes from one batch of steps or episodes to the next is not followed"
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
@@ -104,6 +107,11 @@ class Play:
         self.failure: Unreadable | None = None
         self.needs: set[Hashable] = set()
         self._places: dict[Cells, Any] = {}
+        # How many loops a step lies in. A discounted agent may cut its run into episodes of its own, which
+        # are counted.
+        self._depth, self._counts = 2 if episodic or _CUT in granted else 1, m.make(Holder)
+        for name in ("episode", "step of episode"):
+            self._counts.cells.store(name, 0, 0)
         self._stepped: set[Store] = set()
         self._begin(m.mark())
 
@@ -121,7 +129,7 @@ class Play:
         if not first:
             self.m.require(self.ends if self.episodic else Equal(n + 1, T), early)
         elif self.m.lasting is not None:
-            self.m.require(Equal(self.stage, 0), early)
+            self.m.require(Equal(h if self.episodic else n, 0), early)
         return number(progress.state(FALSE) if first else progress.NEXT_START)
 
     def _own_step(self, action: Value) -> tuple[Value, Value]:
@@ -199,14 +207,14 @@ class Play:
         m, sites = self.m, self.sites or []
         if loop.site not in sites or (self.action is not None and not self._ended):
             return False
-        if loop.site in sites[: -1 - self.episodic]:
+        if loop.site in sites[: -self._depth]:
             self._batches(loop, loop.site == sites[0])
         elif self._ended:
-            return len(sites) > 1 + self.episodic
+            return len(sites) > self._depth
         elif loop.site == sites[-1] and m.lasting is not None:
             self._episode(loop)
         else:
-            self.run(lambda: self._round(loop, nested=self.episodic and len(sites) > 1))
+            self.run(lambda: self._round(loop, nested=self._depth == 2 and len(sites) > 1))
         return True
 
     def _batches(self, loop: Loop, is_outermost: bool) -> None:
@@ -237,7 +245,9 @@ class Play:
 
     def _round(self, loop: Loop, nested: bool) -> None:
         """A round of the outermost loop, which is an episode if it is `nested`, and otherwise a step."""
-        m, j, line = self.m, k if nested else n, self.m.line
+        m, line = self.m, self.m.line
+        j = n if not nested else k if self.episodic else term_of(m.read(self._counts, "episode"))
+        self._position = h if self.episodic else term_of(m.read(self._counts, "step of episode"))
         if _BETWEEN in m.granted:
             j = terms.Floor(m.unknown(_BETWEEN).term)
             for store in [
@@ -245,14 +255,14 @@ class Play:
             ]:
                 m.blur(store, _BETWEEN)
         if nested:
-            m.facts = m.facts.given(Equal(h, 0))
+            m.facts = m.facts.given(Equal(self._position, 0), terms.at_most(0, j))
         m.require(loop.holds(j), _ENDS_EARLY)
         stops = loop.run(j)
         m.line = line
         more = either(Not(self.ends), Less(k + 1, K)) if self.episodic else TRUE
         m.require(implies(more, Not(stops)), _ENDS_EARLY)
         if nested:
-            self._only_if(self.ends, self._after_steps)
+            self._only_if(self._episode_ends, self._after_steps)
             self._own = {
                 leaf: term for one in self._own_carried for leaf, term in one.contents(m, one.store.content)
             }
@@ -265,6 +275,13 @@ class Play:
     def _episode(self, loop: Loop) -> None:
         """One step of the inner loop. The code before it has been run as if h were 0."""
         m, line, facts = self.m, self.m.line, self.clock.facts
+        # What the loop runs over is worked out anew at each step, so it must not change within an episode.
+        counted = {} if self.episodic else {term_of(m.read(self._counts, "episode")): k}
+        for term in (one.xreplace(counted) for one in terms_in(loop.source)):
+            if terms.reads(term) or term.has(h, n):
+                m.require(
+                    FALSE, "a loop of steps over a range that the steps change is not followed", fatal=True
+                )
         # A variable that is given an object at the start of each episode holds it until the end.
         steady = [
             store
@@ -274,7 +291,7 @@ class Play:
             and own.cells.serial >= self.mark.serial
             and not own.cells.moved
         ]
-        self._only_if(Equal(h, 0), self.mark, but=steady)
+        self._only_if(Equal(self._position, 0), self.mark, but=steady)
         ordinals: Counter[Line | None] = Counter()
         places: dict[Cells, tuple[Line | None, int]] = {}
         for cells in m.made[self.mark.serial :]:
@@ -294,20 +311,17 @@ class Play:
                 cells.store(key, len(self._kept[place, key].store.formals) - len(cells.formals))
             for key, store in cells.stores.items():
                 varies = not all(
-                    progress.is_of_episode(term, k, *store.formals, *own_variables(store.content))
+                    (progress.is_of_episode if self.episodic else names.is_fixed)(
+                        term, k, *store.formals, *own_variables(store.content)
+                    )
                     for term in terms_in(store.content)
                 )
                 if (place, key) in self._kept or (varies and cells in held):
                     self._keep(place, store, entry)
         m.facts = facts
-        m.require(loop.holds(h), "this loop may end before the episode is over")
         mark = m.mark()
-        stops = loop.run(h)
-        m.line = line
-        in_step = Equal(And(Not(stops), loop.holds(h + 1)), Not(self.ends))
-        m.require(FALSE if _NO_ENDS in m.granted else in_step, OUT_OF_STEP)
-        if self._showing and not m.known.prove(in_step):
-            m.wishes.add(_NO_ENDS)
+        ends = self._step_of_episode(loop) if self.episodic else self._step_of_own_episode(loop)
+        m.line, self._episode_ends = line, ends
         if again := m.changed(mark).keys() & steady:
             self._stepped, self._settled = self._stepped | again, False
         for store, old in m.changed(mark).items():
@@ -321,7 +335,29 @@ class Play:
             self._settled &= not one.widen(m, entry, one.store.content)
         if not self._settled:
             self._own_carried = []
-        self._after_steps, m.facts = m.mark(), facts.given(self.ends)
+        self._after_steps, m.facts = m.mark(), facts.given(ends, TRUE if self.episodic else Less(n + 1, T))
+
+    def _step_of_episode(self, loop: Loop) -> Term:
+        """Runs the step, and gives the condition on which it ends the episode."""
+        m, line = self.m, self.m.line
+        m.require(loop.holds(h), "this loop may end before the episode is over")
+        stops = loop.run(h)
+        m.line = line
+        in_step = Equal(And(Not(stops), loop.holds(h + 1)), Not(self.ends))
+        m.require(FALSE if _NO_ENDS in m.granted else in_step, OUT_OF_STEP)
+        if self._showing and not m.known.prove(in_step):
+            m.wishes.add(_NO_ENDS)
+        return self.ends
+
+    def _step_of_own_episode(self, loop: Loop) -> Term:
+        """The same, where it is the agent's loop that decides."""
+        m, j = self.m, self._position
+        m.require(implies(Equal(j, 0), holds := loop.holds(j)), "an episode of this loop may take no step")
+        m.facts = m.facts.given(terms.at_most(0, j), holds)
+        ends = m.known.simplify(either(loop.run(j), Not(loop.holds(j + 1))))
+        m.write(self._counts, "step of episode", number(Ite(ends, 0, j + 1)))
+        m.write(self._counts, "episode", number(term_of(m.read(self._counts, "episode")) + ends))
+        return ends
 
     def _renew_constants(self, places: dict[Cells, Any]) -> None:
         """Puts this pass's objects in place of the last pass's, where a variable may still hold its first."""
@@ -352,7 +388,7 @@ class Play:
             one.shares, one.inert, one.sink = before.shares, before.inert, before.sink
         one.widen(m, entry, store.content)
         self._own_carried.append(one)
-        m.set(store, merge(Equal(h, 0), store.content, one.build(m, self._content)))
+        m.set(store, merge(Equal(self._position, 0), store.content, one.build(m, self._content)))
 
     def _content(self, leaf: Leaf) -> Term:
         return self.formulas.get(leaf.name, leaf.name(*leaf.index))
@@ -404,6 +440,9 @@ class Play:
         """
         m, self.transition = self.m, self._transition(seen)
         if all(m.facts.prove(one.claim) for one in m.obligations if one.failure == _ENDS_EARLY):
+            raise _Finished
+        if self._depth == 1 and len(self.sites or ()) > 1:
+            self.needs = {_CUT}
             raise _Finished
         for one in seen.carried:
             m.set(one.store, one.build(m, self._content))
@@ -522,7 +561,7 @@ class Play:
             try:
                 m.call(value(target), self.environment.env(), self.environment.task())
             except NotFollowed:
-                if not self._ended or len(self.sites or ()) > 1 + self.episodic:
+                if not self._ended or len(self.sites or ()) > self._depth:
                     raise
             raise _Finished if self._ended else NotFollowed("no loop that calls env.step was found")
         agent, calls = m.call(value(target), self.environment.task()), self.interpreter.calls
