@@ -415,6 +415,19 @@ def train_in_batches(env, task, decay=1):
         agent.iota *= decay
 
 
+def train_cut_into_episodes(env, task):
+    """It is discounted, and its rate falls with each episode of its own."""
+    Q, rate, state = np.zeros((task.states, task.actions)), 0.5, env.reset()[0]
+    task.watch(lambda: Q)
+    for first in range(0, task.steps, 7):
+        for _ in range(min(7, task.steps - first)):
+            action = Q[state].argmax()
+            following, reward, *_ = env.step(action)
+            Q[state, action] += rate * (reward + task.gamma * Q[following].max() - Q[state, action])
+            state = following
+        rate *= 0.9
+
+
 def train_after_a_first_episode(env, task):
     _episode(env, agent := Arrays(task))
     for _ in range(1, task.episodes):

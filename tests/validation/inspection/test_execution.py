@@ -7,12 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from python_forms import EXACT, UNREAD
+from regretlab.sim.hosting import python_agent
+from regretlab.validation.inspection.algorithm.reading import read
 from regretlab.validation.inspection.algorithm.tables import tidied
+from regretlab.validation.inspection.conformance.confirmation import confirm, confirming_runs
 from regretlab.validation.inspection.execution.play import transition_of
 from regretlab.validation.inspection.logic import names
 from regretlab.validation.inspection.logic.evaluation import TABLES, value_at
 from regretlab.validation.inspection.logic.transition import Unreadable
-from styled_agents import train_after_a_first_episode, train_in_batches
+from styled_agents import train_after_a_first_episode, train_cut_into_episodes, train_in_batches
 
 STATES, ACTIONS, STEPS = 2, 3, 24
 SIZES = {names.S: STATES, names.A: ACTIONS, names.T: STEPS + 1}
@@ -68,3 +71,10 @@ def test_batches_of_episodes_are_read_unless_what_is_learnt_changes_between_them
 def test_steps_after_the_loop_that_was_read_stop_the_reading():
     with pytest.raises(Unreadable, match="called again"):
         transition_of(train_after_a_first_episode, True, True, followed)
+
+
+def test_what_changes_between_the_episodes_of_a_discounted_run_is_read():
+    agent = python_agent(train_cut_into_episodes, {}, "discounted")
+    reading = read(agent)
+    assert "rate" in {str(name).partition("#")[0] for name in reading.step.variables}
+    assert not confirm(agent, reading, None, confirming_runs(agent, 0))

@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +22,7 @@ from .syntax import special_of
 from .values import (
     UNBOUND,
     Cells,
+    Choice,
     Dict,
     Holder,
     List,
@@ -187,6 +189,8 @@ def get(m: Machine, table: Dict, key: Value) -> Value:
 
 def held(m: Machine, table: Dict, key: Value) -> Value:
     """The value under a key that is known to be there."""
+    if isinstance(key, Choice):
+        return m.each(key, partial(held, m, table))
     form, index = _located(m, table, key)
     return m.read(table, ("value", form), *index)
 

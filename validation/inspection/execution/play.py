@@ -50,6 +50,8 @@ _Result = TypeVar("_Result")
 _MOST_PASSES = 14
 # The wish that the two loops of a discounted agent be read as its episodes and their steps.
 _CUT = "cut"
+# The wish that the loops between the outermost and the innermost be shown to have one round each.
+_SINGLE = "single"
 _ENDS_EARLY = "this loop may end before the run is over"
 _BETWEEN = "what changes from one batch of steps or episodes to the next is not followed"
 # The wish that a loop over the steps of an episode be read as it stands, and not as deferred updates.
@@ -112,6 +114,11 @@ class Play:
         self._depth, self._counts = 2 if episodic or _CUT in granted else 1, m.make(Holder)
         for name in ("episode", "step of episode"):
             self._counts.cells.store(name, 0, 0)
+        self._single: list[Any] = []
+        if sites and len(sites) > 2:
+            m.wishes.add(_SINGLE)
+            if _SINGLE in granted:
+                self.sites, self._single = [sites[0], sites[-1]], sites[1:-1]
         self._stepped: set[Store] = set()
         self._begin(m.mark())
 
@@ -205,6 +212,10 @@ class Play:
 
     def plays(self, loop: Loop) -> bool:
         m, sites = self.m, self.sites or []
+        if loop.site in self._single and self.action is None:
+            m.require(loop.holds(FALSE), _BETWEEN, fatal=True)
+            m.require(either(loop.run(FALSE), Not(loop.holds(TRUE))), _BETWEEN, fatal=True)
+            return True
         if loop.site not in sites or (self.action is not None and not self._ended):
             return False
         if loop.site in sites[: -self._depth]:
@@ -248,7 +259,7 @@ class Play:
         m, line = self.m, self.m.line
         j = n if not nested else k if self.episodic else term_of(m.read(self._counts, "episode"))
         self._position = h if self.episodic else term_of(m.read(self._counts, "step of episode"))
-        if _BETWEEN in m.granted:
+        if _BETWEEN in m.granted and not self._single:
             j = terms.Floor(m.unknown(_BETWEEN).term)
             for store in [
                 store for store in self._start_lines if (_BETWEEN, store.cells.line, store.key) in m.granted
