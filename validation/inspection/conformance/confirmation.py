@@ -17,6 +17,7 @@ from ..algorithm.reading import Reading
 from ..algorithm.rules import algorithm_of
 from ..algorithm.tables import OWN
 from ..departures import Departure
+from ..execution.play import OUT_OF_STEP
 from ..logic import names, terms
 from ..logic.transition import Transition, Unreadable
 from ..recording.recorder import Floats, Recording, record
@@ -54,6 +55,12 @@ def _tolerance(step: Transition) -> float:
     return max([1e-8, *(100 * float(np.finfo(one.kind).eps) for one in step.narrow if one.kind.kind == "f")])
 
 
+def _steps_read(reading: Reading, run: Recording) -> int:
+    """How many steps of the run the reading covers: not what a loop plays after a termination."""
+    plays_on = any(one.startswith(OUT_OF_STEP) for one in reading.doubts) and run.ended.any()
+    return int(run.ended.argmax()) + 1 if plays_on else len(run)
+
+
 def _mismatch(reading: Reading, run: Recording) -> str | None:
     """Where the step as it was read first differs from the run."""
     step, score, tolerance = reading.step, reading.action.score, _tolerance(reading.step)
@@ -61,7 +68,7 @@ def _mismatch(reading: Reading, run: Recording) -> str | None:
     entries = (
         list(product(*map(range, run.tables.shape[1:]))) if step.shown is not None and len(run.tables) else []
     )
-    for row in range(min(len(run), _FOLLOWED_STEPS)):
+    for row in range(min(_steps_read(reading, run), _FOLLOWED_STEPS)):
         where = f"at step {row + 1}"
         for entry in entries if run.h[row] == 0 else ():
             read = follower.value(
@@ -108,7 +115,7 @@ def confirm(
         ):
             continue
         problem = _mismatch(reading, run)
-        if found and not problem:
+        if found and not problem and _steps_read(reading, run) == len(run):
             due = rule.form.due_counts(rule.sizes(run.task), len(run)) if rule else ()
             problem, shown = _beside_form(reading, replayed(found, run, due), run)
             departures += [] if shown else [_of_shown(reading)]
