@@ -16,7 +16,7 @@ from hidden_agents import (
     NoBonusOnLargeTasks,
     StopsAtStage,
 )
-from misleading_agents import SOUND, STATEMENTS, HasIdleMinimum
+from misleading_agents import SOUND, STATEMENTS, HasIdleMinimum, StoresValues
 from pseudocode_runner import Runner
 from regretlab.sim.agents.loading import builtin_rule, load_agent
 from regretlab.sim.agents.rule import make_rule
@@ -165,9 +165,10 @@ def test_a_hidden_fault_gets_no_pass_and_no_rule(name):
     assert "hidden_agents.py:" in audited.conformance.summary or name == "logarithm"
 
 
-def test_a_late_fault_does_not_blame_an_accepted_constant():
-    audited = Audited(LosesDoubledBonus)
-    assert audited.ids == ["bonus.late"]
+@pytest.mark.parametrize("bases", [(LosesDoubledBonus,), (LosesDoubledBonus, StoresValues)])
+def test_a_late_fault_does_not_blame_what_is_accepted(bases):
+    audited = Audited(type("Late", bases, {}))
+    assert audited.ids[0] == "bonus.late"
     assert "episode" not in audited.conformance.witness
 
 

@@ -37,7 +37,8 @@ class Algorithm:
     `sim.agents.form`, with terms for formulas. `lines` says where each part is computed.
 
     `clip` is the one that the code applies: infinity if it has none, and None if V is of another form. A V
-    that never rises starts at `first_value`. If Q is not simply one of the code's tables, `meaning` is Q in
+    that never rises starts at `first_value`. Another may be `unvisited` until its state is visited, which is
+    accepted but is part of no rule. If Q is not simply one of the code's tables, `meaning` is Q in
     terms of those. A discounted agent may act `on_minimum`, which is Q-hat.
 
     `quirks` are what the code does that no rule does, and the formulas describe the rest. Where a quirk
@@ -56,6 +57,7 @@ class Algorithm:
     stages: Mapping[str, Any] | None = None
     triggers: Mapping[str, Any] | None = None
     first_value: Term = INFINITY
+    unvisited: Term = None
     meaning: Term = None
     on_minimum: bool = False
     lines: dict[str, Line | None] = field(default_factory=dict)

@@ -144,6 +144,7 @@ class NextValue:
         left = steps_left(step.episodic)
         if at_clip or any(step.facts.same(first, top) for top in (left, left.xreplace({h: FALSE}))):
             self.found.inexact.append(words)
+            self.found.unvisited = first
             self._note("starts_at_clip" if at_clip else "starts_optimistic", words, "no")
         else:
             matters = "yes" if shortfall(first, step.episodic) else "perhaps"

@@ -171,7 +171,9 @@ def expected_of(own: Algorithm, rule: Rule, departures: Sequence[Departure], run
     like, harmful = algorithm_of(rule), [one for one in departures if one.matters != "no"]
     accepted = {one.part for one in departures} - {one.part for one in harmful}
     parts = {"initial": own.initial, "clip": own.bound}
-    like = replace(like, **{part: term for part, term in parts.items() if part in accepted})
+    like = replace(
+        like, unvisited=own.unvisited, **{part: term for part, term in parts.items() if part in accepted}
+    )
     if bool(own.stages) != bool(like.stages):
         return like
     # When discounted, the rate and the bonus hold the same H.

@@ -105,6 +105,8 @@ class Learner:
         bound = found.bound
         self._clips = [value_at(bound, point) for point in stages]
         self._values = np.minimum(self.latest.max(axis=2), np.array(self._clips)[:, None])
+        if found.unvisited is not None:
+            self._values[:] = [[value_at(found.unvisited, point)] for point in stages]
         # For each entry: its visits, those of the stage, the sums of targets, next values and squares, and
         # beta.
         self._sums: dict[tuple[int, int, int], list[float]] = defaultdict(lambda: [0.0] * 6)
