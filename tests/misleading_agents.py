@@ -121,6 +121,18 @@ class CopiesAtPowersOfTwo(Arrays):
             self.copy[h, s] = self.Q[h, s]
 
 
+class KeepsBonusApart(Arrays):
+    def build(self):
+        super().build()
+        self.mean = np.zeros(self.Q.shape)
+
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        t, mean = self.N[h, s, a], self.mean
+        mean[h, s, a] += (self.H + 1) / (self.H + t) * (r + self.value(h + 1, y) - mean[h, s, a])
+        self.Q[h, s, a] = mean[h, s, a] + math.sqrt(self.H**3 * self.iota / t)
+
+
 class InUnitsOfH(Sizes):
     """It learns Q / H, and shows no table."""
 
@@ -200,6 +212,13 @@ STATEMENTS = {
         "renewed only if bitand(",
         "stages",
     ),
+    "ends a stage early": (
+        altered(value=lambda s, v, h, x: v if h < s.H - 1 else 0),
+        "next_value.other",
+        "even before the last stage",
+        "not compared",
+    ),
+    "bonus in a second table": (KeepsBonusApart, "bonus.outside", "the bonuses in Q add up to", "no bonus"),
     "rate in a variable": (DecaysRate, "bonus.missing", "the update adds no bonus", "the rate is"),
     "shows a copy": (
         altered(q_values=lambda s, q: np.full(q.shape, s.H)),

@@ -247,7 +247,7 @@ class Blend:
             for node in gain.atoms(Ite, sympy.Pow)
             if node.has(t - 1) and not (node.is_Pow and node.exp.is_Integer)
         ]
-        total = canonical(gain.xreplace(dict.fromkeys(earlier, FALSE))) if earlier else FALSE
+        total = _simplest(gain.xreplace(dict.fromkeys(earlier, FALSE))) if earlier else FALSE
         if total == 0 or total.has(sympy.zoo, sympy.nan, names.variance):
             return None
         kept = (1 - self.found.rate) * total.xreplace({t: t - 1})

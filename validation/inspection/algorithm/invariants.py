@@ -139,7 +139,7 @@ def _is_kept(step: Transition, name: Any, guess: Term) -> bool:
             define(after_step(step, meaning[name](*index)), meaning),
         )
 
-    facts = step.facts.given(IN_RANGE, Not(And(step.terminated, Equal(OTHER[x], y))))
+    facts = count_facts(step, guess).given(IN_RANGE, Not(And(step.terminated, Equal(OTHER[x], y))))
     same_state = tuple(key if key != a else OTHER[a] for key in keys)
     others = facts.given(Not(And(*(Equal(key, OTHER[key]) for key in keys if key != a))))
     if (

@@ -83,6 +83,8 @@ class NextValue:
             self._of_row(best)
         elif isinstance(value, terms.Extreme):
             self._peel(self._unbounded(value))
+        elif isinstance(value, Ite) and names.is_fixed(value.args[0], h):
+            self._by_stage(value)
         elif isinstance(value, Ite):
             self._unvisited(value)
         elif value.func in self.step.variables and not own_entry(self.step, value.func).has(a):
@@ -113,6 +115,15 @@ class NextValue:
         else:
             raise OtherForm(f"its next value is {plain(value)}")
         return rest[0]
+
+    def _by_stage(self, value: Term) -> None:
+        """A value that is a fixed number at some stage before the last."""
+        test, yes, no = value.args
+        test, fixed, rest = (test, yes, no) if names.is_fixed(yes, h) else (Not(test), no, yes)
+        if not names.is_fixed(fixed, h) or not seen_apart(self.visit.facts, value, rest):
+            raise OtherForm(f"its next value is {plain(value)}")
+        self._note("other", f"the next value is {plain(fixed)} if {plain(test)}, even before the last stage")
+        self._peel(rest)
 
     def _unvisited(self, value: Term) -> None:
         """A value that is another until the next state has been visited."""
