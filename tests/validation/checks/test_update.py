@@ -28,6 +28,7 @@ from regretlab.validation.calibration.specimens.learners import Hoeffding
 from regretlab.validation.calibration.specimens.zoo import ZOO
 from regretlab.validation.checks import update
 from regretlab.validation.core.context import Context
+from regretlab.validation.inspection import examination
 from regretlab.validation.inspection.evidence import AgentEvidence
 from regretlab.validation.inspection.execution import numbers
 from regretlab.validation.inspection.recording.recorder import record
@@ -81,6 +82,8 @@ class Audited:
         self.ids = self.conformance.measurements.get("departures")
         self.rule, self.greediness = evidence.rule(context), evidence.greediness(context)
         self.hazards = {hazard.id: hazard for hazard in evidence.examination(context).hazards}
+        # An error of the reader's own also leaves an agent unread, and is no proper stop.
+        assert "reader raised" not in (evidence.examination(context).stop or "")
 
 
 @cache
@@ -190,13 +193,23 @@ def test_a_bonus_that_vanishes_on_large_tasks_is_a_hazard():
 
 def test_an_agent_that_cannot_be_read_keeps_its_first_wrong_entry():
     sound, faulty = (
-        Audited(altered(code, count=lambda s, t, *_: int(str(t))))
-        for code in (Hoeffding, buggy_agents.SameStage)
+        Audited(altered(code, count=lambda s, t, *_: hash(t))) for code in (Hoeffding, buggy_agents.SameStage)
     )
     assert sound.conformance.verdict == "inconclusive"
-    audited = Audited(altered(buggy_agents.HarmonicRate, count=lambda s, t, *_: int(str(t))))
+    audited = Audited(altered(buggy_agents.HarmonicRate, count=lambda s, t, *_: hash(t)))
     assert (audited.ids, faulty.rule) == (["update.unexplained"], None)
     assert audited.conformance.witness["line"].startswith("learners.py:")
+
+
+def test_an_error_in_the_reader_leaves_the_agent_undecided_and_is_told(monkeypatch):
+    monkeypatch.setattr(examination, "read", lambda agent: {}["planted"])
+    evidence = AgentEvidence(python_agent(Hoeffding, {}, "episodic"), HOEFFDING)
+    context = Context(Inline(), 1, "quick", 0.01)
+    finding = update.conformance(evidence, context)
+    assert (finding.verdict, evidence.rule(context)) == ("inconclusive", None)
+    assert "regretlab's reader raised KeyError('planted')" in finding.summary
+    with pytest.raises(AssertionError):
+        Audited(Hoeffding)
 
 
 def test_a_reading_that_a_run_contradicts_does_not_stand(monkeypatch):
