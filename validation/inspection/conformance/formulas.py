@@ -139,7 +139,7 @@ def _other_rate(both: Comparison, own: Term, like: Term) -> None:
     floors = [part for part in own.args if names.is_fixed(part)] if isinstance(own, Greatest) else []
     if both.same(own, 1 - like):
         words = "alpha and 1 - alpha are swapped: the old value gets the weight of the target"
-        both.note("rate.swapped", words)
+        both.departures.append(both.own.departure("rate.swapped", words, line=both.own.line("blend")))
     elif floors:
         both.note("rate.floor", words + ", and these differ" * bool(seen.condition), onset=seen)
     elif seen.sizes and both.same(early(own), like):
