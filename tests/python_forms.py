@@ -18,6 +18,7 @@ import logging
 import math
 import operator
 import pathlib
+import statistics
 
 import numpy as np
 
@@ -208,6 +209,24 @@ def tools_of_iteration(self, s, a, r, y, t):
     folded = functools.reduce(lambda total, one: total / 2 + one, both, 0.0)
     firsts, seconds = zip(*enumerate(row))
     return abs(folded) / 9 + sum(firsts) * seconds[a] / 20 + bisect.bisect(range(0, self.T, 2), t) / 50
+
+
+@exact
+def more_tools(self, s, a, r, y, t):
+    row = collections.deque(self.Q[y].tolist())
+    row.appendleft(r)
+    rises = sum(itertools.starmap(operator.sub, itertools.pairwise(row)))
+    short = [2.0, 3.0]
+    short.remove(2.0)
+    short.append(r)
+    short.sort(reverse=True)
+    counts = collections.Counter({0: t})
+    tops = heapq.nlargest(1, self.Q[y])[0] + counts.most_common(1)[0][1] + counts.total() + math.isqrt(t)
+    return (
+        abs(rises)
+        + statistics.fmean(itertools.islice(short, 1, None))
+        + operator.attrgetter("low")(Pair(r, 0))
+    ) / tops
 
 
 # Statements.
@@ -536,6 +555,21 @@ def entries_added_when_needed(self, s, a, r, y, t):
             self.own[y][b] = 0.5
     self.own[y][a] = (r + self.own[y][a]) / 2
     return self.own[y][0]
+
+
+@exact
+def comparisons_and_picks(self, s, a, r, y, t):
+    row = self.Q[y]
+    same = int(np.array_equal(row, self.Q[s])) + int(np.allclose(row, 1))
+    picks = np.take(row, a) + np.delete(row, a)[0] + np.hstack((row, r))[-1] + np.searchsorted([2, 4], t)
+    return (same + picks + np.ptp(row) + np.std([r, 2]) + sum(one for _, one in np.ndenumerate(row))) / 20
+
+
+@exact
+def functions_of_scipy(self, s, a, r, y, t):
+    from scipy import special
+
+    return special.softmax(self.Q[y])[a] * special.expit(r) / special.logsumexp(self.Q[s])
 
 
 @exact

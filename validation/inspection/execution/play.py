@@ -608,7 +608,7 @@ def transition_of(
     sites, granted = None, frozenset[Hashable]()
     AGENT_PACKAGE.set(package_of(getattr(target, "func", target)))
     while True:
-        play = Play(episodic, owns_loop, sites, granted)
+        play, failure = Play(episodic, owns_loop, sites, granted), Unreadable("no step was taken", None)
         try:
             play.play(target)
         except _Found:

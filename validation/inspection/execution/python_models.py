@@ -317,8 +317,8 @@ def python_types(value: Value) -> tuple[type, ...]:
     if isinstance(value, Obj | Record | Namespace):
         return () if stands_in(value.kind) else (value.kind,)
     if isinstance(value, Num):
-        kind = value.kind
-        if kind is int and (value.term in names.SIZES or value.term in progress.of_episode(value.term)):
+        kind: Any = value.kind
+        if value.kind is int and (value.term in names.SIZES or value.term in progress.of_episode(value.term)):
             return (int,)
         return (
             (kind.type,)

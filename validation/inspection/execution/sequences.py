@@ -427,18 +427,13 @@ def best_value(m: Machine, seq: Seq, sign: int) -> Value:
 def best_place(m: Machine, seq: Seq, sign: int) -> Term:
     """The first place of the best item. Of tuples the first element decides, and the others break ties."""
     m.require(Less(0, seq.length), "this sequence may be empty")
-    key, ties = _without_none(m, seq).item, terms.FIRST
-    if type(key) is tuple:
-        rest = sign * term_of(key[1]) if len(key) > 1 and kind_of(key[1]) else None
+    key: Value = _without_none(m, seq).item
+    ties = terms.FIRST
+    if isinstance(key, tuple) and key:
+        key, *others = key
+        rest = sign * term_of(others[0]) if others and kind_of(others[0]) else None
         slope = rest and (rest - rest.xreplace({seq.variable: terms.FALSE})) / seq.variable
-        key, ties = (
-            key[0],
-            terms.FIRST
-            if slope == -1 or len(key) == 1
-            else terms.SOME
-            if slope == 1
-            else m.draw(terms.Share),
-        )
+        ties = terms.FIRST if slope == -1 or not others else terms.SOME if slope == 1 else m.draw(terms.Share)
     return m.noted(terms.ArgMax.over(seq.variable, seq.length, sign * term_of(key), ties))
 
 
