@@ -19,6 +19,7 @@ import math
 import operator
 import pathlib
 import statistics
+import tomllib
 
 import numpy as np
 
@@ -400,6 +401,16 @@ def _saved(self):
 @with_state(_saved)
 def file_that_is_missing(self, s, a, r, y, t):
     return r * self.own / (1 + np.digitize(t, [2, 4]))
+
+
+def _from_settings(self):
+    with open(pathlib.Path(__file__).resolve().parent.with_name("pyproject.toml"), "rb") as file:
+        return len(tomllib.load(file)["project"]["name"])
+
+
+@with_state(_from_settings)
+def file_of_settings(self, s, a, r, y, t):
+    return r / self.own
 
 
 class Missing(dict):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, Literal
@@ -194,6 +195,52 @@ def _to_sink(m: Machine, name: str, given: tuple[Value, ...]) -> Unknown:
     return replace(m.unknown(f"the result of {name} is not followed"), sink=True)
 
 
+def _no_file(m: Machine, name: str) -> bool:
+    m.require(FALSE, NO_FILE)
+    if name not in ("exists", "isfile", "is_file"):
+        m.on_lookup(FileNotFoundError, FALSE)
+        raise Raises(RAISED)
+    return False
+
+
+def _note_file(
+    m: Machine, name: str, given: tuple[Value, ...], keywords: dict[str, Value], file: Unknown
+) -> None:
+    if (
+        name == "open"
+        and given
+        and is_plain(given)
+        and {*given[1:], keywords.get("mode", "r")} <= {"r", "rb"}
+    ):
+        m.files[file.term] = given[0]
+
+
+def _settings(
+    outside: Outside, function: Any, package: str, name: str, arguments: tuple[Value, ...]
+) -> Callable[[], Value] | None:
+    """The reading of a file of settings by the set-up, which is done for real."""
+    m, first = outside.m, next(iter(arguments), None)
+    if m.lasting is not None:
+        return None
+    if (
+        package == "pathlib"
+        and name in ("read_text", "with_name", "with_suffix", "resolve", "joinpath")
+        and is_plain(arguments)
+    ):
+        return lambda: on_host(function, *arguments)
+    if (
+        name in ("load", "safe_load")
+        and package in ("json", "yaml", "tomllib")
+        and isinstance(first, Unknown)
+        and len(arguments) == 1
+        and first.term in m.files
+    ):
+        return lambda: outside.anew(
+            on_host(lambda: function(BytesIO(Path(m.files[first.term]).read_bytes())))
+        )
+    return None
+
+
 def _stand_in(
     m: Machine,
     function: Any,
@@ -264,11 +311,9 @@ def call(
             ),
         )
     if m.lasting is None and _asks_for_missing_file(function, package, name, arguments, keywords):
-        m.require(FALSE, NO_FILE)
-        if name not in ("exists", "isfile", "is_file"):
-            m.on_lookup(FileNotFoundError, FALSE)
-            raise Raises(RAISED)
-        return False
+        return _no_file(m, name)
+    if settings := _settings(outside, function, package, name, arguments):
+        return m.or_else(settings, m.unknown)
     if _is_pure(m, function, package, name):
         with suppress(NotFollowed):
             known = (
@@ -280,6 +325,7 @@ def call(
             raise NotFollowed("this use of a parser is not followed")
     if function in (print, str, repr, format) or isinstance(owner, str) or is_sink(home):
         written = _to_sink(m, name, given)
+        _note_file(m, name, (owner, *arguments) if isinstance(owner, Path) else arguments, keywords, written)
         return None if function is print else written
     unknown = unfollowed(m, name, given, _effect(function, package, name, arguments, keywords), reason)
     return replace(unknown, sink=function is open)

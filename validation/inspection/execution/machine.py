@@ -80,6 +80,8 @@ class Machine:
         # The lookups that the statement under way has made, each with its guard and the condition that it
         # works.
         self.found_keys: list[tuple[tuple[Term, ...], Term]] = []
+        # The path of each file that the set-up has opened for reading, by the unknown that stands for it.
+        self.files: dict[Term, Any] = {}
         self.losses: list[Cells] = []
         # How often a way through a branch could not be followed to its end.
         self.left_out = 0
