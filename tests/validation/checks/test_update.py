@@ -27,12 +27,14 @@ from regretlab.validation.calibration.specimens import buggy_agents, learners, v
 from regretlab.validation.calibration.specimens.learners import Hoeffding
 from regretlab.validation.calibration.specimens.zoo import ZOO
 from regretlab.validation.checks import update
+from regretlab.validation.checks.proofs.premises import FIRST_STEP
 from regretlab.validation.core.context import Context
 from regretlab.validation.inspection import examination
 from regretlab.validation.inspection.evidence import AgentEvidence
 from regretlab.validation.inspection.execution import numbers
 from regretlab.validation.inspection.recording.recorder import record
 from regretlab.validation.inspection.recording.scenarios import CONFIRMING
+from regretlab.validation.suites.audit.proofs import proof_finding
 from styled_agents import STYLES, Arrays
 from switched_agents import DISCOUNTED, EPISODIC, Switched
 from unlisted_agents import CONFORMING, DISCOUNTED_FAULTS, FAULTS, LATE_FAULTS, UNFOLLOWED, altered
@@ -322,6 +324,14 @@ def test_a_tolerance_and_a_warm_up_are_no_hazards():
     assert "1e-09" in tolerant.conformance.summary
     assert (warm.greediness, warm.hazards, warm.rule) == ("eventually", {}, None)
     assert "regret.sqrt" in specimen("epsilon-on-top").hazards["action.not_greedy"].claims
+
+
+def test_an_audit_that_proves_a_theorem_says_what_a_tolerance_adds():
+    notes = []
+    context = Context(Inline(), 0, "quick", 0.01, notes.append)
+    evidence = AgentEvidence(python_agent(Tolerant, {}, "episodic"))
+    assert proof_finding(FIRST_STEP, evidence, context).verdict == "pass"
+    assert "within 1e-09 of the best, which adds" in notes[0]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ def proof_finding(check: Check, evidence: AgentEvidence, context: Context) -> Fi
     finding = _on_rule(check, evidence, context)
     if agent.program and finding.verdict != "skipped":
         finding = replace(finding, measurements={**finding.measurements, **READ_FROM_SOURCE})
+        for caveat in evidence.examination(context).caveats if evidence.rule(context) else ():
+            context.note(f"What is proved is about the rule that was read from {agent.name}. {caveat}")
     unused = check is VARIANCE_BOUND and finding.verdict == "skipped"
     return (
         replace(finding, required=False) if unused or finding.verdict in ("fail", "inconclusive") else finding
