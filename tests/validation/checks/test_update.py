@@ -2,6 +2,7 @@
 
 import linecache
 import operator
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -324,6 +325,28 @@ def test_a_tolerance_and_a_warm_up_are_no_hazards():
     assert "1e-09" in tolerant.conformance.summary
     assert (warm.greediness, warm.hazards, warm.rule) == ("eventually", {}, None)
     assert "regret.sqrt" in specimen("epsilon-on-top").hazards["action.not_greedy"].claims
+
+
+class Locks(Hoeffding):
+    def __init__(self, task):
+        self.lock = threading.Lock()
+        super().__init__(task)
+
+    def observe(self, h, state, action, reward, next_state):
+        with self.lock:
+            super().observe(h, state, action, 2 * reward, next_state)
+
+    def q_values(self):
+        if self.lock.locked():
+            print("A real agent would wait here for ever.")
+        return super().q_values()
+
+
+def test_the_table_is_not_asked_for_while_the_agent_holds_a_lock(capsys):
+    found = Audited(Locks).conformance
+    assert found.verdict == "fail"
+    assert found.witness["line"]
+    assert "for ever" not in "".join(capsys.readouterr())
 
 
 def test_an_audit_that_proves_a_theorem_says_what_a_tolerance_adds():

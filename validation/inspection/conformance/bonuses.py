@@ -158,6 +158,8 @@ def _other_size(both: Comparison, found: Match) -> None:
         both.holes.append(f"{_both_bonuses(both)}, and their ratio is not shown to be constant")
         return
     words, extra = _both_bonuses(both), wrong.as_independent(*wrong.free_symbols, as_Add=False)[1]
+    # sympy may have moved a minus sign into the constant, as in -4 (gamma - 1).
+    extra = -extra if value_at(extra, point_with({})) < 0 < value_at(wrong, point_with({})) else extra
     if seen and wrong.has(terms.Condition):
         both.note("bonus.size", words + ", and their ratio changes" * bool(seen.condition), onset=seen)
     elif wrong.has(iota, h):

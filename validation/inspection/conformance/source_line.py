@@ -2,17 +2,19 @@
 
 import linecache
 import sys
+from _thread import LockType
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 
 from ....sim.errors import AgentError
 from ....sim.hosting import PythonAgent, Stop, View, World
+from ....sim.hosting.holdings import Holdings
 from ..departures import Witness
 from ..recording.recorder import Floats, Recorder, world_of
 
@@ -110,6 +112,8 @@ class _Tracer:
         self._table: Floats | None = None
         self._executed: dict[str | None, Witness] = {}
         self._latest = witness
+        # The locks that each function could reach when it was first seen.
+        self._locks: dict[CodeType, list[LockType]] = {}
 
     def begin(self, view: View) -> None:
         self._view = view
@@ -169,6 +173,12 @@ class _Tracer:
 
     def _read(self, frame: FrameType) -> Floats | None:
         sizes = self._witness.scenario
+        if frame.f_code not in self._locks:
+            reached = Holdings((), libraries=False).walk(frame.f_globals | frame.f_locals)
+            self._locks[frame.f_code] = [held for _, held, _ in reached if isinstance(held, LockType)]
+        # Showing the table may wait for a lock that the interrupted code holds.
+        if any(lock.locked() for locks in self._locks.values() for lock in locks):
+            return None
         # Halfway through a constructor or an update, showing the table may fail in any way.
         with suppress(Exception):
             variables, names = frame.f_locals, frame.f_code.co_varnames
