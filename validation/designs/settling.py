@@ -64,7 +64,8 @@ def measured_hazards(budget: Budget, limit: Limit) -> list[Hazard]:
             f"{length // 4:,} {unit}. An agent that stops learning cannot tell smaller gaps apart."
         )
         hazards.append(Hazard("bonus.floor", words, None, _REGRET))
-    if noise_persists(early, late):
+    # While Q is above the largest value, the next values may still be equal, and their noise is yet to come.
+    if noise_persists(early, late) and early[-1] < horizon_of(noisy) - optimal(noisy).q.flat[0]:
         words = (
             f"On {noisy.name}, the noise in Q is no smaller after {length:,} {unit} than after "
             f"{length // _APART:,}, as if the learning rate had a floor."

@@ -1,11 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from model_agents import Model, context
+from regretlab.sim.accelerating import fastest_form
 from regretlab.sim.agents.loading import builtin_rule
 from regretlab.sim.agents.rule import make_rule
+from regretlab.sim.hosting import python_agent
+from regretlab.sim.jobs.inline import Inline
 from regretlab.sim.terms import Limit
+from regretlab.validation.calibration.specimens.learners import Discounted
 from regretlab.validation.core.budget import Budget
 from regretlab.validation.designs.settling import measured_hazards, settling_bias
 
@@ -55,3 +61,10 @@ def test_each_late_fault_shows_in_one_entry(formulas, found):
 
 def test_an_agent_without_a_table_shows_nothing():
     assert not hazards(Model())
+
+
+@pytest.mark.slow
+def test_noise_that_begins_only_when_the_next_values_part_is_no_floor():
+    agent = fastest_form(Inline(), python_agent(Discounted, {}, "discounted"), 0).agent
+    for seed in range(4):
+        assert not measured_hazards(Budget(replace(context(), seed=seed), agent, 10**8), Limit())
