@@ -122,6 +122,8 @@ def _examine(subject: Subject, budget: Budget, mdp: MDP, built_in: bool) -> tupl
             past = bool(late) or share_of_uniform(mdp, lengths[0], regrets[0]).mean() <= LEARNED
             decision, spare_log = judge_log(trend, past and lengths[0] >= fails_from, looks)
             objection = growth and _objection(growth, mdp, lengths, decision)
+            if decision.verdict == "fail" and subject.agent.untrusted and not subject.rule:
+                objection = _stops_growing(budget, mdp, trend)
             finding = _finding(mdp, trend, decision, spare_log, budget, burn_in, objection)
             if look == 0 and decision.verdict == "inconclusive":
                 finding = stuck_runs(subject, budget, mdp, last.shares, looks, built_in) or finding
@@ -155,6 +157,22 @@ def _objection(growth: RuleGrowth, mdp: MDP, lengths: list[int], decision: Decis
     if decision.verdict == "fail" and growth.exponent == 0 and outgrows_spare_log(growth.rule, mdp, lengths):
         return "But the rule's own bonus explains that, and in the end it adds only logarithms."
     return None
+
+
+def _stops_growing(budget: Budget, mdp: MDP, trend: Trend) -> str | None:
+    """Says so if longer runs show that the growth ends, as it does after a slow warm-up."""
+    last = int(trend.sizes[-1])
+    longer = min(_SPANS[0] * last, power_of_two(budget.longest_run(mdp, FEWEST_RUNS)))
+    if longer < 4 * last:
+        return None
+    (regrets,) = budget.regrets([(mdp, longer)], FEWEST_RUNS, "log regret later")
+    logs = math.log(steps_of(mdp, longer)) / math.log(steps_of(mdp, last))
+    if regrets.mean() > trend.regrets[-1].mean() * logs * (longer / last) ** LOG_LIMIT:
+        return None
+    return (
+        f"But in runs of {longer:,} {length_unit(mdp)} it has grown no further than the limit allows, so "
+        "that may have been a slow warm-up."
+    )
 
 
 def _first_window(budget: Budget, mdp: MDP, learned: int, runs: int) -> list[int]:

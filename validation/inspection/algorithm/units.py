@@ -5,7 +5,7 @@ This is a change of variables, so whatever is then said of Q is true of the term
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import sympy
 
@@ -28,7 +28,7 @@ def _sign(factor: Term) -> int:
 
 def _affine(term: Term) -> tuple[Term, Term, Term]:
     """The term as a fixed offset, plus a fixed factor times the rest."""
-    parts = sympy.Add.make_args(sympy.expand_mul(term, deep=False))
+    parts = sympy.Add.make_args(cast(sympy.Expr, sympy.expand_mul(term, deep=False)))
     offset = sympy.Add(*(part for part in parts if not terms.reads(part)))
     rest = sympy.factor_terms(sympy.Add(*parts) - offset) if len(parts) > 2 else sympy.Add(*parts) - offset
     factor = sympy.Mul(*(one for one in sympy.Mul.make_args(rest) if names.is_fixed(one)))

@@ -67,6 +67,13 @@ def test_an_action_that_never_pays_is_tried_about_log_k_times(tries, verdict):
     assert log_regret(Subject(Model(regret)), context()).verdict == verdict
 
 
+@pytest.mark.parametrize(("episodes", "verdict"), [(10**6, "inconclusive"), (math.inf, "fail")])
+def test_exploration_that_ends_soon_after_the_window_fails_nobody(monkeypatch, episodes, verdict):
+    monkeypatch.setattr(Model, "untrusted", True)
+    finding = log_regret(Subject(plus(lambda k, rng: 0.02 * min(k, episodes))), context())
+    assert (finding.verdict, "slow warm-up" in finding.summary) == (verdict, verdict != "fail")
+
+
 def test_a_warm_up_is_a_constant():
     def regret(mdp, length, rng):
         return max(ucb_like().regret(mdp, length, rng), uniform_regret(mdp) * min(length, 25_000))
