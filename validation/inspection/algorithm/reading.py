@@ -59,7 +59,7 @@ def _tidied(raw: Transition) -> tuple[Transition, Transition, list[Obligation]]:
 def read(agent: PythonAgent) -> Reading:
     """Raises Unreadable if the code cannot be followed."""
     try:
-        with effort(2 * _MOST_QUESTIONS):
+        with effort(_MOST_QUESTIONS):
             raw, written, unproved = transition_of(
                 agent.load(), agent.setting == "episodic", agent.owns_loop, _tidied
             )

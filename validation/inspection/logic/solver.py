@@ -39,11 +39,16 @@ class OutOfEffort(BaseException):
 
 @contextmanager
 def effort(questions: int) -> Iterator[None]:
-    token = _ALLOWED.set([questions])
+    """Allows so many questions within the block. They also count against the block around it."""
+    outer = _ALLOWED.get(None)
+    given = min(questions, outer[0]) if outer else questions
+    token = _ALLOWED.set(left := [given])
     try:
         yield
     finally:
         _ALLOWED.reset(token)
+        if outer:
+            outer[0] -= given - left[0]
 
 
 @dataclass(frozen=True)
