@@ -3,6 +3,10 @@
 import re
 from dataclasses import dataclass
 
+# The claims about an agent's table, and those about how its regret grows with K.
+TABLE_CLAIMS = frozenset({"optimism.frequency", "optimism.convergence"})
+REGRET_CLAIMS = frozenset({"regret.sqrt", "regret.log"})
+
 
 @dataclass(frozen=True)
 class Hazard:
