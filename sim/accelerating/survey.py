@@ -4,30 +4,27 @@ The compiler sees only the lines that compiled code comes to. Python may come to
 """
 
 import builtins
-import dis
-import gc
-import io
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from types import FrameType, FunctionType, MethodType, ModuleType
+from typing import Any
 
 import numpy as np
 
 from ..compiler.obstacle import NEEDS_ORIGINALS, Loss, Obstacle
-from ..hosting.holdings import Holdings, attributes_of
 from ..hosting.imports import is_users
 from ..hosting.python_agent import PythonAgent
+from .bytecode import Instruction, instructions_of, literal_name, names_in
 from .known_libraries import CODE, home_of, is_known, loss_told_by
+from .reach import Reach, UnnamedReach, imported_module, is_generated
 
 # These stand for a value that is not known, and for the variable `self`. Like any string, each may be copied.
 _UNKNOWN, _SELF = "an unknown value", "the method's own object"
 _BY_VALUE = (int, float, str, tuple, range, slice, np.generic, np.ndarray, MethodType, partial)
 _WEAK = ("weakref", "_weakref", "_weakrefset")
-_ANY_GLOBAL = {"globals", "eval", "exec", "__globals__"}
 _LOADS = ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD")
 _BY_NAME = (*_LOADS, "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS", "IMPORT_FROM")
 # An attribute with one of these names is seldom the library's function, which is known by its value.
@@ -35,94 +32,8 @@ _COMMON_NAMES = ("id", "eval", "save")
 _made: dict[str, "Survey"] = {}
 
 
-class _Instruction(NamedTuple):
-    opname: str
-    argval: Any
-    line: int | None
-    is_jump_target: bool
-
-
-@lru_cache(maxsize=4096)
-def _instructions(code: CodeType) -> list[_Instruction]:
-    """Those of the code and of its inner functions."""
-    # A jump to a prefix lands on the instruction that it belongs to.
-    found, lands = [], False
-    for one in dis.get_instructions(code):
-        lands |= one.is_jump_target
-        if one.opname != "EXTENDED_ARG":
-            found.append(_Instruction(one.opname, one.argval, one.positions and one.positions.lineno, lands))
-            lands = False
-    inner = (one for one in code.co_consts if isinstance(one, CodeType))
-    return found + [instruction for one in inner for instruction in _instructions(one)]
-
-
-def _names(code: CodeType, *opnames: str) -> set[str]:
-    return {one.argval for one in _instructions(code) if one.opname in opnames}
-
-
-class _Reach(Holdings):
-    """It follows only the globals that a function names, and also its imports and a class's metaclass."""
-
-    def _follows(self, name: str, value: Any) -> bool:
-        return True
-
-    def _parts(self, held: Any) -> dict[str, Any]:
-        parts = super()._parts(held)
-        if isinstance(held, type) and self.enters(held) and self.enters(type(held)):
-            parts[".__class__"] = type(held)
-        if scope := parts.get(".__globals__"):
-            named = _names(held.__code__, "LOAD_GLOBAL", "LOAD_NAME", "LOAD_ATTR")
-            if not named & _ANY_GLOBAL:
-                followed = (name for name in sorted(named & scope.keys()) if self._follows(name, scope[name]))
-                parts[".__globals__"] = tuple(scope[name] for name in followed)
-            imported = sorted(_names(held.__code__, "IMPORT_NAME"))
-            parts[".imports"] = tuple(_imported(name, scope) for name in imported)
-        return parts
-
-
-class _Unnamed(_Reach):
-    """It leaves out the globals and the imports that code can get only by a telling line.
-
-    It also looks into iterators, such as `map(id, items)`, and into the objects of libraries.
-    """
-
-    def __init__(self, packages: Collection[str], is_named: Callable[[str, Any], bool]) -> None:
-        super().__init__(packages, libraries=True)
-        self._is_named = is_named
-
-    def _follows(self, name: str, value: Any) -> bool:
-        return not self._is_named(name, value)
-
-    def _parts(self, held: Any) -> dict[str, Any]:
-        parts = super()._parts(held)
-        if isinstance(held, ModuleType):
-            return {step: part for step, part in parts.items() if self._follows(step[1:], part)}
-        # Every built-in function holds that module, and so do the methods of dataclasses.
-        if parts.get(".__self__") is builtins:
-            return {}
-        if imports := parts.get(".imports"):
-            parts[".imports"] = tuple(filter(self.enters, imports))
-        if isinstance(held, FunctionType) and _is_generated(held):
-            cells = (attributes_of(cell).get("cell_contents") for cell in held.__closure__ or ())
-            parts[".__closure__"] = tuple(content for content in cells if content is not builtins)
-        elif hasattr(type(held), "__next__") and not isinstance(held, io.IOBase):
-            parts |= {f".{number}": part for number, part in enumerate(gc.get_referents(held))}
-        return parts
-
-
 def _makes_instances(cls: type) -> bool:
     return issubclass(cls, type) and cls.__call__ is not type.__call__
-
-
-def _is_generated(function: FunctionType) -> bool:
-    """Whether it is one of a dataclass's own methods, which have no file."""
-    return function.__code__.co_filename == "<string>" and function.__name__.startswith("__")
-
-
-def _imported(name: str, scope: dict[str, Any]) -> ModuleType | None:
-    """The module that an import statement names, if it is loaded already."""
-    relative = f"{scope.get('__package__')}.{name}".rstrip(".")
-    return sys.modules.get(name) or sys.modules.get(relative)
 
 
 class Survey:
@@ -136,7 +47,7 @@ class Survey:
         self.telling: dict[Loss, Obstacle] = {}
         self.lines: dict[str, dict[int | None, dict[Loss, Obstacle]]] = {}
         self._agent, self._packages = agent, agent.source.packages
-        reach, functions, name = _Reach(self._packages, libraries=False), [], agent.source.name
+        reach, functions, name = Reach(self._packages, libraries=False), [], agent.source.name
         reached = [held for _, held, _ in reach.walk(self._roots())]
         for held in reached:
             if isinstance(held, FunctionType) and reach.enters(held):
@@ -148,7 +59,7 @@ class Survey:
                 self.refusal = self.refusal or Obstacle(name, reason, "Use a function that makes the object.")
             elif type(held).__module__ in _WEAK:
                 self._refuse_for_freeing(name, "A weak reference is held")
-        stores = (_names(function.__code__, "STORE_GLOBAL", "STORE_ATTR") for function in functions)
+        stores = (names_in(function.__code__, "STORE_GLOBAL", "STORE_ATTR") for function in functions)
         self._assigned = set().union(*stores)
         self._has_sys = any(held is sys for held in reached)
         modules = [vars(held) for held in reached if isinstance(held, ModuleType) and reach.enters(held)]
@@ -177,7 +88,7 @@ class Survey:
         """
         users = (frame for frame in frames if is_users(frame.f_globals, self._packages))
         roots = self._roots() | held | {"variables": [list(frame.f_locals.values()) for frame in users]}
-        reach, found, count = _Unnamed(self._packages, self._is_named), {}, 0
+        reach, found, count = UnnamedReach(self._packages, self._is_named), {}, 0
         for _, value, parts in reach.walk(roots):
             count += len(parts)
             asked = self._asks(value) or self._method_asks(value)
@@ -207,7 +118,7 @@ class Survey:
     def _read(self, function: FunctionType) -> None:
         path = function.__code__.co_filename
         # A dataclass's own methods ask for identities only to guard against recursion.
-        steps = [] if _is_generated(function) else list(self._steps(function))
+        steps = [] if is_generated(function) else list(self._steps(function))
         for number, (instruction, operand, loaded) in enumerate(steps):
             place, found = f"{Path(path).name}:{instruction.line}", None
             name = instruction.argval if instruction.opname in _BY_NAME else None
@@ -218,7 +129,7 @@ class Survey:
                 self._refuse_for_freeing(place, "Weak references are used")
             elif instruction.opname.startswith("STORE_") and instruction.argval == "__del__":
                 self._refuse_for_freeing(place, "A __del__ is defined")
-            elif loaded is getattr and (name := _literal_name([one for one, _, _ in steps[number + 1 :]])):
+            elif loaded is getattr and (name := literal_name([one for one, _, _ in steps[number + 1 :]])):
                 found = self._asks_for(name, _UNKNOWN)
             else:
                 found = self._question(instruction, operand, loaded, function.__globals__)
@@ -227,13 +138,13 @@ class Survey:
                 at_line = self.lines.setdefault(path, {}).setdefault(instruction.line, {})
                 at_line.setdefault(asked[0], _obstacle(place, asked))
 
-    def _steps(self, function: FunctionType) -> Iterator[tuple[_Instruction, Any, Any]]:
+    def _steps(self, function: FunctionType) -> Iterator[tuple[Instruction, Any, Any]]:
         """Each instruction, with the value that the one before it loaded and the value that it loads.
 
         A value is `_UNKNOWN` unless it is a constant or has a name. For `is`, no code may assign that name.
         """
         scope, loaded, varies = vars(builtins) | function.__globals__, _UNKNOWN, False
-        for instruction in _instructions(function.__code__):
+        for instruction in instructions_of(function.__code__):
             kind, name = instruction.opname, instruction.argval
             operand = _UNKNOWN if instruction.is_jump_target or (varies and kind == "IS_OP") else loaded
             varies = kind in _LOADS and (name in self._assigned or (varies and kind != "LOAD_GLOBAL"))
@@ -250,14 +161,14 @@ class Survey:
             yield instruction, operand, loaded
 
     def _question(
-        self, instruction: _Instruction, operand: Any, loaded: Any, scope: dict[str, Any]
+        self, instruction: Instruction, operand: Any, loaded: Any, scope: dict[str, Any]
     ) -> tuple[Loss, str] | None:
         """The loss that an instruction may notice, and how it is written."""
         kind, name = instruction.opname, instruction.argval
         if kind == "IS_OP":
             return None if _keeps_identity(operand) else (Loss.IDENTITY, "`is`")
         if kind == "IMPORT_NAME":
-            module = _imported(name, scope)
+            module = imported_module(name, scope)
             if module is not None:
                 return self._asks(module)
             return None if is_known(name) else (Loss.IDENTITY, f"The module {name}")
@@ -311,19 +222,6 @@ def survey_of(agent: PythonAgent) -> Survey:
     if agent.fingerprint not in _made:
         _made[agent.fingerprint] = Survey(agent)
     return _made[agent.fingerprint]
-
-
-def _literal_name(following: list[_Instruction]) -> str | None:
-    """The name in `getattr(some.object, "name")`, given the instructions after the function is loaded."""
-    rest = (one for one in following if one.opname != "PUSH_NULL")
-    owner = next(rest)
-    name = next((one for one in rest if one.opname != "LOAD_ATTR"), owner)
-    after = next(rest, owner)
-    is_one_value = owner.opname.startswith("LOAD_") and isinstance(owner.argval, str)
-    # The string is the whole argument if the call comes next, or after one more value for the default.
-    after = next(rest, owner) if after.opname in ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_FAST") else after
-    is_whole = name.opname == "LOAD_CONST" and after.opname in ("PRECALL", "CALL")
-    return name.argval if is_one_value and is_whole and isinstance(name.argval, str) else None
 
 
 def _keeps_identity(value: Any) -> bool:
