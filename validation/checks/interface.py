@@ -1,11 +1,12 @@
 """What an agent written in Python must get right before any theory applies to it."""
 
+from dataclasses import replace
 from functools import partial
 
 from ...sim.errors import AgentError
 from ...sim.hosting import BadAction, BadLoop, BadTable, NotANumber
 from ...sim.hosting.errors import ChangedByReading
-from ..core.check import Case, Check, Finding
+from ..core.check import Case, Check, Finding, breakdown
 from ..core.context import Context
 from ..inspection.evidence import AgentEvidence
 from ..inspection.recording.basics import SmokeTest
@@ -61,9 +62,16 @@ def basics_cases(evidence: AgentEvidence) -> list[Case]:
     return [Case(check, program.name, None, partial(_decide, check, evidence)) for check in checks]
 
 
-def not_reached(fault: AgentError) -> Finding:
-    """The finding of a check that could only repeat `fault`, with the reason, which --only may hide."""
-    return Finding("skipped", f"Not run, because {_broken_by(fault).id} fails: {fault.message}")
+def not_reached(fault: AgentError, context: Context) -> Finding:
+    """The finding of a check that could only repeat `fault`.
+
+    It is skipped if the report has the basic check that fails. Otherwise it fails in that check's place.
+    """
+    basic = _broken_by(fault).id
+    summary = f"Not run, because {basic} fails: {fault.message}"
+    if basic in context.left_out:
+        return replace(breakdown(fault), summary=summary)
+    return Finding("skipped", summary)
 
 
 def _broken_by(fault: AgentError) -> Check:
@@ -74,7 +82,7 @@ def _decide(check: Check, evidence: AgentEvidence, context: Context) -> Finding:
     seen = evidence.smoke_test(context)
     if seen.fault is not None:
         if _broken_by(seen.fault) is not check:
-            return not_reached(seen.fault)
+            return not_reached(seen.fault, context)
         witness = {"mdp": seen.instances[-1], **(seen.fault.where or {})}
         return Finding("fail", seen.fault.message, witness=witness, traceback=seen.fault.traceback)
     if check is SEEDED and seen.divergence is not None:

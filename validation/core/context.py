@@ -18,6 +18,7 @@ class Context:
     """`false_alarm` bounds the chance that this one case fails although its claim is true.
 
     `note` takes a remark about the whole report, which is shown once however often it is made.
+    `left_out` holds the ids of the suite's checks that `--only` keeps out of the report.
     """
 
     runner: JobRunner
@@ -25,6 +26,7 @@ class Context:
     profile: Profile
     false_alarm: float
     note: Callable[[str], None] = lambda text: None
+    left_out: frozenset[str] = frozenset()
 
     def runs(self, experiments: Sequence[Experiment], runs: int | range, stream: str) -> list[list[Run]]:
         """Runs of each experiment. Cases that ask for the same runs of the same `stream` share them."""

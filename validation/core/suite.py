@@ -159,7 +159,8 @@ def run_suite(
         if notes.setdefault(text, mine := object()) is mine and settings.announce:
             settings.announce(text)
 
-    context = Context(runner, settings.seed, settings.profile, false_alarm_share(cases), note)
+    left_out = frozenset(case.check.id for case in cases) - {case.check.id for case in chosen}
+    context = Context(runner, settings.seed, settings.profile, false_alarm_share(cases), note, left_out)
     results: list[CheckResult] = []
     files: dict[str, str] = {}
     # Each kind of evidence has its own threads, so that runs need not queue behind proofs and readings.

@@ -30,12 +30,16 @@ class Unlimited(Bandit):
     limits = None
 
 
+CONTEXT = Context(Inline(), 1, "quick", 0.01)
+
+
 def fault(code):
-    return run_smoke_test(Context(Inline(), 1, "quick", 0.01), python_agent(code, {}, "episodic"), None).fault
+    return run_smoke_test(CONTEXT, python_agent(code, {}, "episodic"), None).fault
 
 
 def test_an_action_that_the_policy_does_not_give_is_a_fault_whose_reason_is_shown():
-    assert "basics.actions fails: act does not follow policy()" in not_reached(fault(Unlimited)).summary
+    summary = not_reached(fault(Unlimited), CONTEXT).summary
+    assert "basics.actions fails: act does not follow policy()" in summary
 
 
 def test_no_mdp_beyond_the_limits_is_run():

@@ -73,4 +73,4 @@ def _after_basics(
     fault = evidence.smoke_test(context).fault
     if reads and isinstance(fault, BadTable) and (finding := decide(evidence, context)).verdict == "fail":
         return finding.adding(fault.message)
-    return decide(evidence, context) if fault is None else interface.not_reached(fault)
+    return decide(evidence, context) if fault is None else interface.not_reached(fault, context)

@@ -110,11 +110,20 @@ def test_a_broken_basic_is_reported_once(audited):
     }
 
 
-@pytest.mark.parametrize(
-    "options", [{"only": "regret.*"}, {"expected_failures": {"basics.runs": "unwritten"}}]
-)
-def test_a_broken_agent_never_passes(audited, options):
-    assert audited(Crashes, **options).exit_code(allow_inconclusive=True) == 3
+def test_a_broken_agent_does_not_pass_when_that_is_expected(audited):
+    report = audited(Crashes, expected_failures={"basics.runs": "unwritten"})
+    assert report.exit_code(allow_inconclusive=True) == 3
+
+
+class AllNan(Tabular):
+    def q_values(self):
+        return np.full(np.shape(super().q_values()), np.nan)
+
+
+@pytest.mark.parametrize(("agent", "reason"), [(Crashes, "not written yet"), (AllNan, "NaN")])
+def test_a_basic_fault_that_is_left_out_fails_the_check_that_was_asked_for(audited, agent, reason):
+    [check] = audited(agent, only=["regret.log"]).checks
+    assert check.verdict == "fail" and reason in check.summary
 
 
 class Resisting(Hoeffding):
