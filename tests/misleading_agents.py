@@ -301,7 +301,7 @@ def _by_steps(self, alpha, t):
 
 # The agent, all its departures, words that must be said of it, and words that must not.
 STATEMENTS = {
-    "last stage skipped": (SkipsTheLastStage, "update.skipped", "nothing is learnt", "after the last stage"),
+    "last stage skipped": (SkipsTheLastStage, "update.skipped", "if h + 1 >= H", "after the last stage"),
     "last stage only counted": (CountsTheLastStage, "update.skipped", "is left out", "after the last stage"),
     "floor never reached": (StopsBeforeItsFloor, "update.skipped", "Q is not updated", "these differ"),
     "late triggers": (RenewsAtSquares, "update.delayed", "a copy of Q", "not settled"),
@@ -369,7 +369,7 @@ STATEMENTS = {
     "clipped at a number": (
         altered(value=lambda s, v, h, x: min(v, 1)),
         "clip.low",
-        "too low when H >= 3",
+        "can be earned when H >= 3",
         "its own proof",
     ),
     "lazy policy": (

@@ -129,7 +129,7 @@ FAULTS = {
     "skips zero rewards": (
         on_step(lambda s, h, x, a, r, v: (r, v) if r else None),
         "update.skipped",
-        "unless r != 0",
+        "updated if r = 0",
     ),
     "one state only": (
         on_step(lambda s, h, x, a, r, v: (r + 0.01 * (x == 7), v)),

@@ -48,7 +48,7 @@ class Examination:
     Beside a reference that is a program, `departures` and `holes` are about that, and `agrees` if it is
     proved. `constants` and `logs` are those that the rule's bonus would need to be the agent's. `description`
     has the formulas in words, in which Q stands for `meaning` if that is set. The parts that are `uncompared`
-    have no formula that could be held against the rule's. If it `may_write_terminal`, the formulas leave out
+    are not proved to be the rule's. If it `may_write_terminal`, the formulas leave out
     its writes to the entries of a terminal state.
     """
 
@@ -152,7 +152,7 @@ class Examine:
         holes += own.holes if own else []
         found = Examination(
             like=like or paper,
-            departures=harmful_first([*direct, *(compared.departures if compared else ())]),
+            departures=harmful_first(_before_overflow([*direct, *(compared.departures if compared else ())])),
             holes=holes,
             constants=compared.constants if compared else {},
             logs=compared.logs if compared else (),
@@ -206,7 +206,7 @@ class Examine:
         except NoFormula as error:
             return (
                 None,
-                "V is not clipped" if own.lacks_clip else f"a rule's formulas cannot say {error}",
+                "V is not clipped" if own.lacks_clip else f"no formula of a rule was found for {error}",
             )
         values = {
             name: sympy.Rational(repr(value))
@@ -264,6 +264,15 @@ class Examine:
                 )
                 return replace(found, departures=harmful_first([*found.departures, *more]), witness=witness)
         return found
+
+
+def _before_overflow(departures: Sequence[Departure]) -> list[Departure]:
+    """Without those that occur only at counts which the code's own count is too narrow to reach."""
+    narrow = [one for one in departures if one.id == "count.precision" and one.matters != "no"]
+    last = min((one.onset.sizes.get("visits", np.inf) for one in narrow), default=np.inf)
+    return [
+        one for one in departures if one.id.endswith(".precision") or one.onset.sizes.get("visits", 0) <= last
+    ]
 
 
 def _line_read(reading: Reading, witness: Witness) -> Cited | None:

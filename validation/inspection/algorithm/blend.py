@@ -15,7 +15,8 @@ from .form import VALUE, OtherForm
 from .lines import holds_reward, is_bound, is_old_entry, line_of_bound, line_of_product, outside_ranges
 from .moments import MEAN, with_variance
 from .notation import plain, truncated
-from .visit import Visit, split_guard
+from .tables import own_value
+from .visit import Visit, foreign_parts, split_guard
 
 
 def coefficient(term: Term, name: Term) -> Term:
@@ -78,7 +79,7 @@ class Blend:
             return new
         read = terms.reads(test)
         if not (read & visit.entries.keys() and all(entry.has(a) for entry in read) and visit.step.episodic):
-            visit.note_skipped("Q is not updated", test)
+            visit.note_skipped(test)
             return new
         self.found.stages = {}
         rest = {entry: pair for entry, pair in visit.entries.items() if entry != estimate and entry.has(a)}
@@ -139,7 +140,7 @@ class Blend:
         found, line = self.found, self._line_of_minimum(top)
         found.note(id, f"{what} is cut off at {plain(top)} in each update", line=line)
         if low := shortfall(top, found.episodic):
-            words = f"{plain(top)} is less than what can still be earned"
+            words = f"{plain(top)} can be less than what can still be earned"
             found.note("clip.low", words, line=line, onset=low)
 
     def _target_unclipped(self, new: Term) -> Term:
@@ -173,6 +174,11 @@ class Blend:
         if keep.is_Rational and reward.is_Rational and abs(keep + reward - 1) < 1e-15:
             # Doubles give 0.30000000000000004 for 1 - 0.7.
             keep = 1 - reward
+        if self.unit == 1 / names.A and not value.has(names.A):
+            self.unit = TRUE
+            found.reword(
+                "next_value.mean", "the next value is the sum of Q over the actions, not its maximum"
+            )
         value, rate = value / self.unit, 1 - keep
         if keep in (0, 1) and not same(reward, rate) and same(reward * gamma, value):
             words = f"the old value has the weight {keep}, although the target has the weight {plain(reward)}"
@@ -194,14 +200,17 @@ class Blend:
         for factor, seen in zip((of_reward, of_value), onsets, strict=True):
             if factor != 1 and (not seen or names.is_random(factor)):
                 raise OtherForm(f"a part of its target has the weight {plain(factor)}")
-        if of_reward == of_value != 1 and made == r:
-            words = f"the weights {plain(keep)} of Q and {plain(reward)} of the target do not add up to 1"
+        # The code's own rate may be the weight of the reward, as when a bracket takes the old value in.
+        is_whole, applies = of_reward == of_value, self.visit.applies
+        if of_reward != 1 and made == r and (is_whole or (applies(reward) and not applies(rate))):
+            part = "target" if is_whole else "reward"
+            words = f"the weights {plain(keep)} of Q and {plain(reward)} of the {part} do not add up to 1"
             found.note("blend.target_weight", words, onset=onsets[0] or AT_ONCE)
             found.unstated.add("rate")
             return reward
         self._reward(of_reward * made)
         if of_value == 0:
-            words = "the target holds no value of the next state"
+            words = f"{self._before_end()}the target holds no value of the next state"
             found.note("next_value.missing", words, line=found.line("update"))
         elif onsets[1]:
             words = f"the next value is multiplied by {plain(of_value * gamma)}, not by {plain(gamma)}"
@@ -218,6 +227,12 @@ class Blend:
             )
             found.note("next_value.discount", words, line=line or found.line("update"), onset=onsets[1])
         return rate
+
+    def _before_end(self) -> str:
+        """Words that confine a statement on the next value to the middle of an episode, if that is needed."""
+        step = self.visit.step
+        ending = step.episodic and foreign_parts(step, own_value(step, self.estimate.func))
+        return "before an episode's last step, " * bool(ending)
 
     def _reward(self, made: Term) -> None:
         if made == r:
@@ -310,6 +325,7 @@ class Blend:
         fixed, rest = constant_part(found.width)
         if fixed != 0 and not found.outside:
             words = f"the target holds no next value that ever changes, but the fixed amount {plain(fixed)}"
+            words = self._before_end() + words
             found.quirks = [one for one in found.quirks if one.id != "next_value.missing"]
             found.note("next_value.never_updated", words, line=found.line("update"))
             found.width = rest

@@ -1,5 +1,6 @@
 """The shape of a bonus: its log factor, and its constants beside those of another."""
 
+import math
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -111,6 +112,24 @@ class Match:
             if own:
                 found.setdefault(own[0], float(factor) * given[own[0]])
         return found
+
+    def all_constants(self, given: dict[str, float]) -> dict[str, float]:
+        """Those, and a further number for each term that they do not make the same in both widths."""
+        found = self.constants(given)
+        values = {sympy.Symbol(name, positive=True): value / given[name] for name, value in found.items()}
+        point = point_with({"visits": 3}) | {sympy.Symbol(name, positive=True): 1 for name in given}
+        for term, factor in self.factors:
+            rest = float(factor) * value_at(term, point) / value_at(term, point | values)
+            if math.isclose(rest, 1):
+                continue
+            own = sorted(name.name for name in values if term.has(name))
+            if len(self.factors) == 1:
+                found["scale"] = rest
+            elif len(own) == 1 and f"{own[0]} in another term" not in found:
+                found[f"{own[0]} in another term"] = rest * found[own[0]]
+            else:
+                found[f"a further factor (number {len(found) + 1}) of one term"] = rest
+        return found or {"scale": 1.0}
 
 
 def match(width: Term, other: Term, constants: dict[str, float]) -> Match | None:

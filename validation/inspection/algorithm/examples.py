@@ -34,8 +34,8 @@ def _neighbours(name: Term, point: Point) -> tuple[list[Any], list[Any]]:
         top = 100 if name == names.iota else 1
         return [value / 2, value / 100], [(top + value) / 2, top - (top - value) / 100]
     least = max([int(bool(name.is_positive)), *(point[index] + 1 for index in _EXCEEDS.get(name, ()))])
-    lower = [one for one in (least, value // 2, value - 1) if least <= one < value]
-    return lower, [value + 1, 2 * value + 3, 1000 * value + 777]
+    lower = [one for one in (least, least + 1, value // 2, value - 2, value - 1) if least <= one < value]
+    return lower, [value + 1, value + 2, value + 3, 2 * value + 3, 10 * value, 1000 * value + 777]
 
 
 def _is_possible(point: Point) -> bool:

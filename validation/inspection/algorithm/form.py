@@ -1,7 +1,7 @@
 """The normal form of a Q-learner, to which both an agent's code and a rule are brought."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import sympy
@@ -89,6 +89,9 @@ class Algorithm:
     ) -> None:
         self.quirks.append(self.departure(id, words, matters, line, onset))
 
+    def reword(self, id: str, words: str) -> None:
+        self.quirks = [replace(one, words=words) if one.id == id else one for one in self.quirks]
+
     def updates_at(self, sizes: Mapping[str, int]) -> bool:
         """Whether the step of an example with these sizes may make the update."""
         return any(value_at(self.guard, point_with(sizes, late)) != 0 for late in (False, True))
@@ -131,13 +134,14 @@ class Algorithm:
             return None
         facts = Facts().given(Less(h, H))
         top = facts.simplify(Least(self.clip, self.first_value))
-        falls = self.minimum != "none" or not self.episodic
+        of_q = self.has("next_value.not_minimum", "action.bonus")
+        falls = (self.minimum != "none" or not self.episodic) and not of_q
         return self.initial if falls and (top == INFINITY or facts.prove(at_most(self.initial, top))) else top
 
     @property
     def lacks_clip(self) -> bool:
         """Whether nothing stands where the papers' clip would."""
-        return self.bound == INFINITY and not self.has("clip.")
+        return self.episodic and self.bound == INFINITY and not self.has("clip.")
 
 
 class OtherForm(Exception):

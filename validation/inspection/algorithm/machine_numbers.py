@@ -84,7 +84,9 @@ def _gives_out(step: Transition, held: Narrow) -> Departure | None:
         return None
     sizes = first.sizes.keys()
     part = "count" if sizes & {"visits", "episodes"} else "action" if "actions" in sizes else "table"
-    words = f"a whole number is held as {kind}, and leaves that type's exact range of {low:,} to {high:,}"
+    # A table that is no plain count was taken to grow at every visit.
+    leaves = "may leave" if terms.tables_in(held.term) - counts(step).keys() else "leaves"
+    words = f"a whole number is held as {kind}, and {leaves} that type's exact range of {low:,} to {high:,}"
     return Departure(f"{part}.precision", words, "yes", held.line, first)
 
 

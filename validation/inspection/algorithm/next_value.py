@@ -164,7 +164,7 @@ class NextValue:
             guesses = (*foreign_parts(step, own), H, H - 1, terms.TRUE, self.found.initial)
             last = next((one for one in guesses if facts.same(own, new.xreplace({value: one}))), None)
             if last is None and self._has_no_bonus(name, own, facts):
-                words = f"the update {where} adds no bonus, unlike the others"
+                words = f"the update {where} adds no bonus, unlike those in the middle of an episode"
                 self.found.note("bonus.last_step", words, "perhaps", self.found.line("update"))
                 continue
             if last is None:
@@ -283,9 +283,9 @@ class NextValue:
             raise self._unknown()
         at_clip = self._clip not in (None, INFINITY) and inner.same(first, self._clip)
         first, usual = first.xreplace(self._as_own), usual.xreplace(self._as_own)
-        words = (
-            f"a state is worth {plain(first)} until it is visited, although its Q would give {plain(usual)}"
-        )
+        basis = "its Q" if step.facts.same(usual, self.found.initial) else "the formula for a visited one"
+        words = f"a state is worth {plain(first)} until it is visited, although {basis} would give "
+        words += plain(usual)
         left = steps_left(step.episodic)
         line = set_up_at(step.variables[VISITED].start_line) if VISITED in flags else None
         line = line or self._nearby
@@ -332,7 +332,8 @@ class NextValue:
             raise OtherForm("the table of its next values is not shown to hold the largest Q")
         self._note(
             "other",
-            f"a visit sets {plain(old)}, the table of next values, to {plain(later)}, not to the largest Q",
+            f"a visit sets {plain(old)}, the table of next values, to {plain(later)}, and takes no maximum "
+            "over the actions for it",
             line=written,
         )
         self._clip = None
@@ -382,7 +383,7 @@ class NextValue:
         elif place.get(h, h + 1) != h + 1:
             self._other_place("stage", place[h], h + 1)
         else:
-            self._as_own = {h: h - 1} if h in place else {}
+            self._as_own = {h: h - 1} if self.step.episodic else {}
 
     def _other_place(self, what: str, own: Term, wanted: Term) -> None:
         words = f"the next value is that of the {what} {plain(own)}"

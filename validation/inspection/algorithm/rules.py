@@ -21,6 +21,7 @@ from .examples import difference
 from .form import Algorithm
 from .notation import plain
 
+_LONGEST_NAME = 200
 _SYMBOLS = {one.name: one for one in (*names.SIZES, names.h, t, iota, names.variance)}
 
 
@@ -194,7 +195,7 @@ def rule_of(found: Algorithm) -> Rule:
         try:
             rule = make_rule("", setting="episodic" if found.episodic else "discounted", **keys, **bonus.keys)
         except (FormulaError, InputError) as error:
-            raise NoFormula(str(error)) from None
+            raise NoFormula(f"its update ({error})") from None
         again = algorithm_of(rule)
         if all(
             difference(getattr(found, key), getattr(again, key)) is None
@@ -211,7 +212,7 @@ def rule_of(found: Algorithm) -> Rule:
                 rule = replace(rule, iota=usual.iota)
             notes = [f"{name}={value:.4g}" for name, value in rule.constants.items()]
             notes += [key if isinstance(one, dict) else f"{key}={one}" for key, one in stated.items()]
-            return replace(rule, name=", ".join([usual.name, *notes]))
+            return replace(rule, name=", ".join([*filter(None, [bonus.like]), *notes]))
     raise NoFormula(plain(found.width))
 
 
@@ -224,7 +225,8 @@ def variant_text(rule: Rule) -> str:
     if rule.effective_horizon and rule.effective_horizon.text != YANG_HORIZON:
         formulas["effective_horizon"] = rule.effective_horizon
     used = {name for formula in formulas.values() if formula for name in formula.names}
-    keys = {"name": "".join(filter(str.isprintable, rule.name[:200])), "setting": rule.setting}
+    name = rule.name if len(rule.name) <= _LONGEST_NAME else f"{rule.name[: _LONGEST_NAME - 3]}..."
+    keys = {"name": "".join(filter(str.isprintable, name)), "setting": rule.setting}
     keys |= (
         {key: one.text for key, one in formulas.items() if one}
         | {"claims": sorted(rule.claims)}

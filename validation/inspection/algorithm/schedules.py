@@ -9,6 +9,7 @@ from ..logic.facts import Facts
 from ..logic.names import t
 from ..logic.terms import Equal, Floor, Ite, Less, Not, Term, at_most
 from .form import OtherForm
+from .notation import plain
 
 # The value of each variable's visited entry, with what it starts as and what a step makes of it.
 Entries = dict[Term, tuple[Term, Term]]
@@ -113,7 +114,7 @@ def stages(
         or estimate.has(t)
         or any(new.has(t) for entry, (_, new) in steady.items() if due.has(entry))
     ):
-        raise OtherForm("Q changes only now and then, and no stages were found in that")
+        raise OtherForm(f"its update depends on whether {plain(test)}, in which no stages were found")
     schedule = _schedule(facts, due, steady, known)
     growth = at_most(t, schedule["next"])
     if not (facts.prove(at_most(1, schedule["first"])) and facts.prove(growth)):

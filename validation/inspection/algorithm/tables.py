@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import combinations, count, islice, product
+from itertools import combinations, count, islice, permutations, product
 from typing import Any
 
 import sympy
@@ -143,7 +143,7 @@ def tidied(step: Transition) -> Transition:
     )
     step = _open(sliced(_without_twins(replace(step, obligations=tuple(kept), narrow=tuple(narrow)))))
     step = _with_whole_numbers(_split(_without_presence(_with_outer_keys(step))))
-    step = _without_copies(step)
+    step = _without_copies(step).mapped(partial(terms.rewrite, change=_of_two))
     is_kept = step.action.func in step.variables and not step.action.args
     if (isinstance(step.action, Ite) or is_kept) and not step.deferred:
         # The code may have computed with each branch of the action's formula, or with a kept action.
@@ -157,6 +157,18 @@ def tidied(step: Transition) -> Transition:
     if stop := _first_unknown(step, step.action):
         raise stop
     return sliced(step)
+
+
+def _of_two(node: Term) -> Term:
+    """One of two numbers that were sorted, as their minimum or maximum."""
+    sides = node.args[0].args if isinstance(node, Ite) and isinstance(node.args[0], Equal) else ()
+    for best, place in permutations(sides, 2):
+        if isinstance(best, terms.ArgMax) and best.size == 2 and place == 0:
+            keys = best.at(FALSE), best.at(TRUE)
+            for kind, sign in ((terms.Greatest, 1), (terms.Least, -1)):
+                if node.args[1:] == tuple(sign * key for key in keys):
+                    return kind(*node.args[1:])
+    return node
 
 
 def _simplified(step: Transition) -> Transition:

@@ -14,7 +14,7 @@ from .examples import onset, seen_apart
 from .form import OtherForm
 from .lines import write_lines
 from .next_value import NextValue
-from .notation import plain
+from .notation import label, plain
 from .visit import Visit
 
 
@@ -87,7 +87,9 @@ def _acted_on(visit: Visit, value: Term | None) -> tuple[Term, Term | None]:
     ):
         raise _unrelated(visit, score)
     words = f"the agent acts on {plain(score)}" + " and takes its next values from that" * (value == score)
-    found.note("action.bonus", f"{words}, but only {plain(estimate)} averages the targets", "perhaps", line)
+    words += f", but only {plain(estimate)} averages the targets"
+    words += ", and is what Q stands for here" * (label(estimate.func) != "Q")
+    found.note("action.bonus", words, "perhaps", line)
     return estimate, None if value == score else value
 
 
@@ -117,7 +119,7 @@ def read_views(visit: Visit, next_value: NextValue, ties_are_fixed: bool) -> Non
             found.lines.setdefault("minimum", write_lines(visit.step, entry.func))
     if "copy" in (acted, read):
         if acted != "copy" or read == "least" or not found.episodic:
-            raise OtherForm("it uses a copy of Q that is made now and then")
+            raise OtherForm("it uses a copy of Q that is not shown to be renewed at every visit")
         rest = {entry: pair for entry, pair in visit.entries.items() if entry not in (visit.estimate, score)}
         found.triggers = _triggers(visit, visit.copy_test(score), rest) | {"values": read}
         found.holes += ["it acts on a copy of Q, and its ties are not shown to be fixed"] * (

@@ -46,6 +46,10 @@ def _while_learning(step: Transition) -> tuple[Transition, Term | None]:
     }
     if len(tests) != 1 or terms.TRUE in tests or any(entry.args for entry in terms.reads(*tests)):
         return step, None
+    # A step that leaves its own entries alone may still make the update of an earlier one.
+    idle, tables = step.facts.given(Not(*tests)), step.variables.items()
+    if not all(idle.same(one.after, name(*one.index)) for name, one in tables if one.index):
+        return step, None
     return replace(step.mapped(step.facts.given(*tests).simplify), action=step.action), tests.pop()
 
 
@@ -134,18 +138,19 @@ class Visit:
         }
         self.found.initial = self.entries[self.estimate][0]
         if learning is not None:
-            self.note_skipped("nothing is learnt", learning)
+            self.note_skipped(learning)
         self._other_entries()
 
-    def note_skipped(self, words: str, test: Term) -> None:
-        """Notes that something is left out where the test fails."""
+    def note_skipped(self, test: Term) -> None:
+        """Notes that the update is left out where the test fails."""
         line = cited("tested at", self.line_of(test) or self.line_of(Not(test)))
         fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
         if terms.reads(test) or not fails:
             if not seen_apart(self.facts, test, terms.TRUE):
                 raise OtherForm(f"its update depends on whether {plain(test)}", line)
             fails = AT_ONCE
-        words += f" unless {plain(test)}" + ", which fails" * bool(fails.condition)
+        words = f"the visited entry of Q is not updated if {plain(Not(test))}"
+        words += ", as happens" * bool(fails.condition)
         self.found.note("update.skipped", words, line=line, onset=fails)
         # From here on, an example must be a step that makes the update.
         self.found.guard = And(self.found.guard, test)
@@ -177,10 +182,12 @@ class Visit:
         step = self.step
         values: set[Term] = set()
         for name in (name for name in self.news if own_entry(step, name).has(a)):
-            values |= foreign_parts(step, self.news[name])
-            if len(values) > 1:
-                line = stored_at(step.variables[name].line)
+            own, line = foreign_parts(step, self.news[name]), stored_at(step.variables[name].line)
+            if len(own) > 1:
                 raise OtherForm(f"no single next value was found in the update of {label(name)}", line)
+            if len(values := values | own) > 1:
+                words = f"the update of {label(name)} is not shown to take the same next value as the others"
+                raise OtherForm(words, line)
         return next(iter(values), None)
 
     def _estimate(self) -> Term:
@@ -292,6 +299,15 @@ class Visit:
             return computed
         applied = line_of_product(self.step, lambda one: self._bare(one) == wanted, holds_reward)
         return cited("applied at", applied) or computed
+
+    def applies(self, weight: Term) -> bool:
+        """Whether the code multiplies by the weight a sum that holds the reward."""
+        wanted = self._bare(weight)
+        return bool(
+            line_of_product(
+                self.step, lambda one: self._bare(one) == wanted, lambda one: one.is_Add and holds_reward(one)
+            )
+        )
 
     def line_subtracting(self, term: Term) -> Line | None:
         """Where the code takes the term from its target."""

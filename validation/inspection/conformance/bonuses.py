@@ -9,8 +9,9 @@ from ..algorithm import description
 from ..algorithm.blend import constant_part
 from ..algorithm.bonus import Match, decay, match, with_iota
 from ..algorithm.examples import difference, onset, varies
+from ..algorithm.form import WIDER_COUNTS
 from ..algorithm.notation import plain
-from ..algorithm.rules import adjustable, term_of
+from ..algorithm.rules import adjustable, horizon_of, term_of
 from ..logic import names, terms
 from ..logic.evaluation import point_with, value_at
 from ..logic.names import h, iota, k, n, t
@@ -19,6 +20,8 @@ from .comparison import COUNTS, Comparison, early
 
 # Two bonuses that differ only in their constants keep their ratio within this factor.
 _SPREAD = 1e7
+# A factor that falls below this at some size is taken to fall to 0.
+_FADED = 1e-3
 
 
 def count_is_lost(both: Comparison) -> bool:
@@ -46,9 +49,21 @@ def _match(both: Comparison, bare: Term, count: Term = t) -> Match | None:
 
 def _both_bonuses(both: Comparison) -> str:
     own, text = both.own, both.rule.width.text
+    if both.horizon != horizon_of(both.rule):
+        text += ", here with the H of the agent's rate"
     if own.outside and both.like.outside:
         return f"beta is {plain(own.width)}, where the rule has {text}"
+    if own.outside:
+        return f"{description.bonus_in_words(own)}, where the rule's bonus at one visit is {text}"
     return f"{description.bonus_in_words(own)}, where the rule has {'beta = ' * both.like.outside}{text}"
+
+
+def _subject(both: Comparison) -> str:
+    """The bonus, without what other departures have taken out of it before its shape was compared."""
+    ids = {one.id for one in both.departures}
+    aside = ["the fixed amount"] * ("reward.shifted" in ids) + ["the sign"] * ("bonus.negative" in ids)
+    aside += ["the other count"] * any("the bonus" in parts for parts in both.miscounted.values())
+    return f"but for {' and '.join(aside)}, it" if aside else "it"
 
 
 def compare_bonuses(both: Comparison) -> None:
@@ -59,20 +74,31 @@ def compare_bonuses(both: Comparison) -> None:
             both.note("bonus.missing" if width == 0 else "bonus.form", words)
         return
     fixed, rest = constant_part(width)
-    if difference(fixed, 0) and rest != 0 and constant_part(like.width)[0] == 0 and not own.outside:
-        both.note("reward.shifted", f"the fixed amount {plain(fixed)} is added to every target")
-        width = rest
+    # A positive amount alone may be meant as a bonus. Otherwise it is a part of a cost, as in 1 - r.
+    is_shift = rest != 0 or fixed.is_negative or own.has("reward.scaled")
+    if difference(fixed, 0) and is_shift and constant_part(like.width)[0] == 0 and not own.outside:
+        both.note("reward.shifted", f"the fixed amount {plain(fixed)} is added to the target")
+        if (width := rest) == 0:
+            words = f"the update adds no bonus besides the fixed amount {plain(fixed)}"
+            both.note("bonus.missing", words, line=own.line("update"))
+            return
     bare, logs = with_iota(width)
-    bare = both.with_t("the bonus", bare)
+    if (counted := both.with_t("the bonus", bare)) is None:
+        both.of_several_counts("bonus.form", _both_bonuses(both), bare)
+        return
+    bare = counted
     if value_at(bare, point_with({"visits": 3})) < 0 and not onset(lambda at: value_at(bare, at) > 0, bare):
-        both.note("bonus.negative", f"the bonus is subtracted, not added: {plain(own.bonus)} is negative")
+        amount = width / 2 if own.outside else width
+        both.note("bonus.negative", f"the bonus lowers Q: {plain(amount)} is negative")
         bare = -bare
     if own.outside and not like.outside:
-        words = f"the bonus stands outside the average: {description.bonus_in_words(own)}"
+        words = f"in effect the bonus stands outside the average: {description.bonus_in_words(own)}"
         both.note("bonus.outside", words, "perhaps")
     elif like.outside and not own.outside:
         if (found := _match(both, bare)) and found.is_constant:
-            words = "a multiple of beta is taken as the bonus, which the rule derives by (C.3)"
+            words = (
+                "beta, up to its constants, is taken as the bonus, which the rule derives from it by (C.3)"
+            )
             both.note("bonus.beta_as_bonus", words)
         elif width.has(t - 1) or not _is_out_of_proportion(both, bare, _derived_bonus(both)):
             both.holes.append(f"its bonus is not shown to follow from beta = {plain(like.width)} by (C.3)")
@@ -94,19 +120,23 @@ def _logs(both: Comparison, logs: list[Term]) -> None:
     # A logarithm that the bonus has only as a part of a discounted H is not its log factor.
     if len(logs) > 1:
         logs = [log for log in logs if not any(one.has(log) for one in both.horizon.values())]
-    both.logs = [plain(log) for log in logs if all(difference(log, other) for other in wanted)]
+    if not all(any(both.same(log, other) for other in wanted) for log in logs):
+        both.logs = list(map(plain, logs))
+    once = {t: TRUE}
+    at_start = dict.fromkeys((t, *WIDER_COUNTS), TRUE) | {k: FALSE, n: FALSE}
     for log in logs:
         words = f"the log factor is {plain(log)}"
-        first, later = (value_at(log, point_with({"visits": visits})) for visits in (1, 999))
+        counted = log.xreplace(dict.fromkeys(WIDER_COUNTS, t))
+        first, later = (value_at(counted, point_with({"visits": visits})) for visits in (1, 499))
         arguments = terms.And(*(terms.at_most(0, one.args[0]) for one in log.atoms(sympy.log)))
         starts = any(both.own.updates_at({"visits": 1, "episodes": episode}) for episode in (1, 999))
-        if starts and both.own.width.xreplace({t: TRUE}) == 0:
+        if starts and both.own.width.xreplace(once) == 0 == log.xreplace(once):
             both.note("bonus.missing", f"the first visit gets no bonus, since {words}")
-        elif both.own.updates_at({}) and both.own.width.xreplace({t: TRUE, k: FALSE, n: FALSE}) == 0:
+        elif both.own.updates_at({}) and both.own.width.xreplace(at_start) == 0 == log.xreplace(at_start):
             both.note("bonus.missing", f"the first step gets no bonus, since {words}")
         elif later < first:
-            both.note("bonus.form", f"{words}, which falls as the visits grow", "perhaps")
-        elif (spent := onset(lambda at, log=log: not value_at(log, at) > 0, log)) and spent.sizes:
+            both.note("bonus.form", f"{words}, which can fall as the run goes on", "perhaps")
+        elif (spent := onset(lambda at, log=counted: not value_at(log, at) > 0, log)) and spent.sizes:
             both.note("bonus.form", f"{words}, which is not positive", "perhaps", spent)
         elif log.atoms(terms.Node) - log.atoms(Greatest) or not both.facts.given(Less(k, names.K)).prove(
             arguments
@@ -124,7 +154,7 @@ def _is_multiple(both: Comparison, bare: Term, count: Term) -> bool:
         if found.is_constant:
             both.note("bonus.log", "the bonus has no log factor that grows with the task", "no")
     if found and found.is_constant and count == t:
-        both.constants = found.constants(adjustable(both.rule)) or {"scale": float(found.factors[0][1])}
+        both.constants = found.all_constants(adjustable(both.rule))
     return bool(found and found.is_constant)
 
 
@@ -144,8 +174,9 @@ def _shape(both: Comparison, bare: Term) -> None:
             "bonus.time", f"{stated}: it depends on the {'steps' if bare.has(n) else 'episodes'} so far"
         )
     elif (power := decay(bare)) != (wanted := decay(both.like.width)):
-        fall = f"falls like t^{power:g}, not like" if power < 0 else "does not fall like"
-        both.note("bonus.decay", f"{stated}: it {fall} t^{wanted:g}")
+        # A power with more digits comes from a factor that is no power of t.
+        fall = f"falls like t^{power:g}, not like" if 0 > power == round(power, 2) else "does not fall like"
+        both.note("bonus.decay", f"{stated}: {_subject(both)} {fall} t^{wanted:g}")
     elif _is_out_of_proportion(both, bare, like):
         both.note("bonus.form", stated, "perhaps")
     else:
@@ -182,6 +213,8 @@ def _other_size(both: Comparison, found: Match) -> None:
     elif varies(wrong, iota, h):
         both.note("bonus.form", words, "perhaps")
     else:
-        if len(found.factors) == 1:
+        if len(found.factors) == 1 and _subject(both) == "it":
             words += f": apart from constants and log factors, it is {plain(extra)} times as large"
-        both.note("bonus.size", words, "perhaps" if both.facts.prove(terms.at_most(1, extra)) else "yes")
+        # A factor that stays above some constant can be made up for by the rule's own.
+        fades = onset(lambda at: not value_at(extra, at) > _FADED, extra)
+        both.note("bonus.size", words, "yes" if fades or value_at(wrong, point_with({})) <= 0 else "perhaps")

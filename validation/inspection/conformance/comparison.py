@@ -25,6 +25,12 @@ COUNTS = {
     n + 1: ("steps", "the number of steps so far"),
 }
 _POOLED = {h: "stages", x: "states", a: "actions"}
+# The beginnings of the ids of departures that leave the update an average of the rule's form.
+_OF_ONE_PART = (
+    *("initial.", "count.", "reward.", "next_value.", "clip.missing", "clip.low", "clip.other", "clip.steps"),
+    *(f"rate.{id}" for id in ("floor", "late", "rounded", "stage", "horizon", "other")),
+    *(f"bonus.{id}" for id in ("missing", "negative", "decay", "size", "time", "late", "variance", "form")),
+)
 
 
 def early(term: Term) -> Term:
@@ -59,11 +65,25 @@ class Comparison:
 
     @property
     def uncompared(self) -> frozenset[str]:
-        """The parts for which the agent has no formula that could be held against the rule's."""
-        own, is_alike = self.own, bool(self.own.stages) == bool(self.like.stages)
-        parts = {"bonus" if one == "width" else one for one in own.unstated}
-        parts |= {"clip"} if own.clip is None else set()
-        return frozenset(parts | (set() if is_alike else {"rate", "bonus", "blend", "count"}))
+        """The parts that are not proved to be the rule's, although no departure may name them."""
+        own, like = self.own, self.like
+        ids = [one.id for one in (*own.quirks, *self.departures) if one.matters != "no"]
+        if not ids:
+            return frozenset()
+        is_alike = bool(own.stages) == bool(like.stages)
+        rate = is_alike and "rate" not in own.unstated and self.same(own.rate, like.rate)
+        is_miscounted = any("the bonus" in parts for parts in self.miscounted.values())
+        bonus = (bool(self.constants) and not is_miscounted) or own.width == like.width == 0
+        is_average = all(id.startswith(_OF_ONE_PART) for id in ids)
+        clip = own.bound is not None and self.same(own.bound, like.clip)
+        proved = {
+            "rate": rate,
+            "bonus": bonus,
+            "count": is_average and (own.rate.has(t) and rate) and not own.width.has(*WIDER_COUNTS),
+            "clip": is_average and clip and not any(id.startswith("next_value.") for id in ids),
+            **dict.fromkeys(("reward", "next_value", "blend", "action", "table"), is_average),
+        }
+        return frozenset(part for part, holds in proved.items() if not holds)
 
     def note(
         self, id: str, words: str, matters: Matters = "yes", onset: Onset = AT_ONCE, line: Line | None = None
@@ -98,6 +118,9 @@ class Comparison:
         line = self.own.line("rate" if parts[0] == "the rate" else "bonus")
         if len(parts) > 1 and line == self.own.lines.get("rate") != self.own.lines.get("bonus"):
             line = cited("the rate" + " is at" * (type(line) is Line), line)
+        visits = "the entry's visits"
+        if self.own.has("table.shared"):
+            visits = "visits to that stage, state and action"
         if count in WIDER_COUNTS:
             keys = (h, x, a) if self.own.episodic else (x, a)
             pooled = [_POOLED[key] for key in keys if key not in WIDER_COUNTS[count]]
@@ -106,12 +129,25 @@ class Comparison:
         else:
             id, what = COUNTS[count]
         verb = "have" if len(parts) > 1 else "has"
-        words = f"{' and '.join(parts)} {verb} {what} in place of t, the number of the entry's visits"
+        words = f"{' and '.join(parts)} {verb} {what} in place of t, the number of {visits}"
         return self.own.departure(f"count.{id}", words, "yes", line)
 
     def with_t(self, part: str, formula: Term) -> Term:
-        """The formula with t for each count of more than the entry's visits, which is noted."""
-        for count in (one for one in WIDER_COUNTS if formula.has(one)):
+        """The formula with t for a count of more than the entry's visits, which is noted.
+
+        It is None if the formula has several counts, of which none can be said to stand in place of t.
+        """
+        pooled = [one for one in WIDER_COUNTS if formula.has(one)]
+        if len(pooled) + formula.has(t) > 1:
+            return None
+        for count in pooled:
             self.miscounted.setdefault(count, []).append(part)
-            formula = formula.xreplace({count: t})
-        return formula
+        return formula.xreplace(dict.fromkeys(pooled, t))
+
+    def of_several_counts(self, id: str, words: str, formula: Term) -> None:
+        """Notes a formula with several counts, if it is seen to change with one that the rule lacks."""
+        usual = dict.fromkeys(WIDER_COUNTS, t)
+        if any(difference(formula.xreplace(usual), formula.xreplace(usual | {one: 2 * t})) for one in usual):
+            self.note(id, words, "perhaps")
+        else:
+            self.holes.append(f"{words}, and they are not shown to be the same")

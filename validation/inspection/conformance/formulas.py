@@ -26,6 +26,8 @@ from ..logic.terms import TRUE, Greatest, Ite, Less, Term
 from .bonuses import compare_bonuses, count_is_lost
 from .comparison import COUNTS, Comparison, early
 
+_TOO_LOW = "too low for the rewards that can be earned"
+
 
 def compare(own: Algorithm, rule: Rule) -> Comparison:
     both = Comparison(own, rule)
@@ -48,7 +50,7 @@ def _initial(both: Comparison) -> None:
         return
     words = f"Q starts at {plain(own)}, not at {plain(like)}"
     if low := shortfall(own, both.own.episodic):
-        both.note("initial.low", words + ", which is too low" * bool(low.condition), onset=low)
+        both.note("initial.low", words + f", which is {_TOO_LOW}" * bool(low.condition), onset=low)
     elif both.same(own, H - h):
         both.note("initial.steps_left", "Q starts at H - h, the steps that remain", "no")
     else:
@@ -68,7 +70,7 @@ def _clip(both: Comparison) -> None:
         words = f"{how} {plain(own)}, where the rule has {plain(like)}"
         line = found.line("clip" if own == found.clip else "minimum")
         if low := _too_low(own, found.episodic):
-            both.note("clip.low", words + ", and that is too low" * bool(low.condition), "yes", low, line)
+            both.note("clip.low", words + f", and is then {_TOO_LOW}" * bool(low.condition), "yes", low, line)
         elif both.same(own, H - h) or both.same(own, H - h + 1):
             words = f"{how} {plain(own)}, which covers the steps that remain"
             both.note("clip.steps_left", words, "no", line=line)
@@ -92,6 +94,10 @@ def _form(both: Comparison) -> None:
 
     if own.order != like.order:
         note("next_value.backward", description.ORDERS[own.order], "update")
+    if own.on_minimum is None and (like.minimum != "none" or like.triggers):
+        # Of an agent that is not greedy, only the table that averages its targets has been read.
+        both.holes.append("it is not shown to act on the table that the rule acts on")
+        return
     if own.minimum == "Q" != like.minimum:
         note("clip.never_rises", "Q never rises" if own.stages else description.MINIMA["Q"], "minimum")
     elif own.minimum != like.minimum and not own.has("clip.never_rises"):
@@ -112,6 +118,9 @@ def _form(both: Comparison) -> None:
 
 def _rate(both: Comparison) -> None:
     own, like = both.with_t("the rate", both.own.rate), both.like.rate
+    if own is None:
+        words = f"the rate is {plain(both.own.rate)}, where the rule has {both.rule.rate.text}"
+        return both.of_several_counts("rate.other", words, both.own.rate)
     if both.same(own, like):
         return None
     if _has_other_horizon(both, own):
@@ -131,10 +140,13 @@ def _has_other_horizon(both: Comparison, rate: Term) -> bool:
         return False
     for count in (t, *COUNTS):
         horizon = effective_horizon(replace(both.own, rate=rate), count)
-        if horizon is not None and difference(horizon, both.horizon[H]):
+        # Any c / (c + t) has that form with t + 1, so both changes are named only for an H like the papers'.
+        if horizon is None or (count != t and not horizon.has(sympy.log)):
+            continue
+        if difference(horizon, both.horizon[H]):
             both.note(
                 "rate.horizon",
-                f"the H of the rate is {plain(horizon)}, not {plain(both.horizon[H])}",
+                f"the rate has the rule's form, but its H is {plain(horizon)}, not {plain(both.horizon[H])}",
                 "perhaps",
             )
             both.horizon = {H: horizon}

@@ -1,0 +1,173 @@
+"""Agents that pass the test for some sentence, although that sentence would be false of them."""
+
+import math
+
+import numpy as np
+from misleading_agents import StoresValues
+from styled_agents import Arrays
+
+
+class Tutorial:
+    """Greedy Q-learning in a discounted task, with no count, bonus or clip."""
+
+    def __init__(self, task):
+        self.g = task.gamma
+        self.Q = np.full((task.states, task.actions), 1 / (1 - task.gamma))
+        self.N = np.zeros(self.Q.shape)
+
+    def act(self, h, s):
+        return int(self.Q[s].argmax())
+
+    def change(self, s, a, r, y):
+        return 0.1 * (r + self.g * self.Q[y].max() - self.Q[s, a])
+
+    def observe(self, h, s, a, r, y):
+        self.N[s, a] += 1
+        self.Q[s, a] += self.change(s, a, r, y)
+
+    def q_values(self):
+        return self.Q
+
+
+class PaysForSteps(Tutorial):
+    def change(self, s, a, r, y):
+        return super().change(s, a, r - 0.01, y)
+
+
+class AveragesCosts(Tutorial):
+    def change(self, s, a, r, y):
+        return 0.1 * (1 - r + self.g * self.Q[y].min() - self.Q[s, a])
+
+
+class RescalesItsRate(Tutorial):
+    def change(self, s, a, r, y):
+        return (r + self.g * self.Q[y].max() - self.Q[s, a]) / (1 + (1 - self.g) * self.N[s, a])
+
+
+class SumsItsRow(Arrays):
+    def value(self, h, s):
+        return self.Q[h, s].sum() if h < self.H else 0
+
+
+class SharesItsTable(Arrays):
+    """Its clip is just what can still be earned."""
+
+    def build(self):
+        self.Q, self.N = np.full((self.S, self.A), float(self.H)), np.zeros((self.S, self.A))
+
+    def act(self, h, s):
+        return int(self.Q[s].argmax())
+
+    def observe(self, h, s, a, r, y):
+        self.N[s, a] += 1
+        later = min(self.H - h - 1, self.Q[y].max()) if h + 1 < self.H else 0
+        self.Q[s, a] = self.blend(self.Q[s, a], self.N[s, a], r + later)
+
+    def q_values(self):
+        return np.array([self.Q] * self.H)
+
+
+class HasBonus(Arrays):
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        t = self.N[h, s, a]
+        target = r + self.value(h + 1, y) + self.bonus(h, s, t)
+        self.Q[h, s, a] += (self.H + 1) / (self.H + t) * (target - self.Q[h, s, a])
+
+
+class CountsStatesToo(HasBonus):
+    def build(self):
+        super().build()
+        self.M = np.zeros((self.H, self.S))
+
+    def observe(self, h, s, a, r, y):
+        self.M[h, s] += 1
+        super().observe(h, s, a, r, y)
+
+    def bonus(self, h, s, t):
+        return math.sqrt(self.M[h, s]) / (1 + t)
+
+
+class TakesLogOfStateCount(CountsStatesToo):
+    def bonus(self, h, s, t):
+        return math.sqrt(self.H**3 * math.log(self.M[h, s]) / t)
+
+
+class AddsAndDecays(HasBonus):
+    def bonus(self, h, s, t):
+        return 1 + self.H / t
+
+
+class AddsAndShrinks(HasBonus):
+    def bonus(self, h, s, t):
+        return 1 + math.sqrt(self.H * self.iota / t)
+
+
+class BootstrapsOnlyAtTheEnd(Arrays):
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        later = self.Q[h, y].max() if h + 1 == self.H else 0
+        self.Q[h, s, a] = self.blend(self.Q[h, s, a], self.N[h, s, a], r + later)
+
+
+class SortsItsClip(Arrays):
+    def value(self, h, s):
+        return sorted([self.H, self.Q[h, s].max()])[0] if h < self.H else 0
+
+
+class DiscountsTheOldValue(HasBonus):
+    def observe(self, h, s, a, r, y):
+        self.Q[h, s, a] += 0.1 * (r + 0.9 * (self.value(h + 1, y) - self.Q[h, s, a]))
+
+
+class StartsValuesAbove(StoresValues):
+    """Its Q gives H - h for a state that was not visited, and only the clip takes that down."""
+
+    def build(self):
+        super().build()
+        self.V[:] = (self.H - np.arange(self.H + 1))[:, None]
+        self.Q[:] = self.V[:-1, :, None]
+
+    def refreshed(self, h, s, a):
+        return min(self.H - h - 1, self.Q[h, s].max())
+
+
+class WrapsItsCount(Arrays):
+    def build(self):
+        super().build()
+        self.N = self.N.astype(np.uint8)
+
+    def blend(self, old, t, target):
+        alpha = (self.H + 1) / (self.H + min(int(t) + 1, 10_000))
+        return (1 - alpha) * old + alpha * (target + math.sqrt(self.H**3 * self.iota / (int(t) + 1)))
+
+
+class HasThreeConstants(Arrays):
+    """Algorithm 2, with a constant of its own for each term of beta."""
+
+    def build(self):
+        super().build()
+        self.total, self.squares, self.beta = (np.zeros(self.Q.shape) for _ in range(3))
+
+    def bonus(self, z, alpha, beta):
+        return (beta - (1 - alpha) * self.beta[z]) / (2 * alpha)
+
+    def observe(self, h, s, a, r, y):
+        z, H, v = (h, s, a), self.H, self.value(h + 1, y)
+        self.N[z] += 1
+        self.total[z] += v
+        self.squares[z] += v * v
+        t = self.N[z]
+        alpha, spread = (H + 1) / (H + t), self.squares[z] / t - (self.total[z] / t) ** 2
+        beta = min(
+            math.sqrt(H / t * (spread + H) * self.iota)
+            + math.sqrt(H**7 * self.S * self.A) * self.iota / t / 8,
+            2 * math.sqrt(H**3 * self.iota / t),
+        )
+        self.Q[z] += alpha * (r + v + self.bonus(z, alpha, beta) - self.Q[z])
+        self.beta[z] = beta
+
+
+class AveragesBeta(HasThreeConstants):
+    def bonus(self, z, alpha, beta):
+        return beta

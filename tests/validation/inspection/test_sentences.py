@@ -1,0 +1,81 @@
+"""A sentence of the report says no more than was proved of the code."""
+
+from functools import cache
+
+import overstated_agents as agents
+import pytest
+from regretlab.sim.agents.loading import builtin_rule
+from regretlab.sim.hosting import python_agent
+from regretlab.sim.jobs.inline import Inline
+from regretlab.validation.checks import update
+from regretlab.validation.core.context import Context
+from regretlab.validation.inspection.evidence import AgentEvidence
+
+
+@cache
+def report(code):
+    """The conformance finding, and the rule that was read."""
+    paper = "hoeffding"
+    if issubclass(code, agents.Tutorial | agents.HasThreeConstants):
+        paper = "discounted" if issubclass(code, agents.Tutorial) else "bernstein"
+    like, context = builtin_rule(f"ucb-{paper}"), Context(Inline(), 1, "quick", 0.01)
+    evidence = AgentEvidence(python_agent(code, {}, like.setting), like)
+    return update.conformance(evidence, context), evidence.rule(context)
+
+
+@pytest.mark.parametrize(
+    ("code", "said", "unsaid"),
+    [
+        (agents.PaysForSteps, "the fixed amount -0.01 is added", "is negative"),
+        (agents.AveragesCosts, "the fixed amount 1 is added", "does not fall"),
+        (agents.RescalesItsRate, "the rate is 1/(t*(1 - gamma) + 1)", "one too high"),
+        (agents.DiscountsTheOldValue, "0.1 of the reward do not add up to 1", "the rate is"),
+        (agents.SumsItsRow, "the sum of Q", "multiplied by"),
+        (agents.SharesItsTable, "visits to that stage, state and action", "too low"),
+        (agents.CountsStatesToo, "the bonus is sqrt(t_hx)/(t + 1)", "in place of t"),
+        (agents.TakesLogOfStateCount, "the first step gets no bonus", "The update is that of"),
+        (agents.AddsAndDecays, "but for the fixed amount, it falls like t^-1", ": it falls"),
+        (agents.AddsAndShrinks, "the fixed amount 1", "times as large"),
+        (
+            agents.BootstrapsOnlyAtTheEnd,
+            "before an episode's last step, the target holds no value",
+            ": the target",
+        ),
+        (agents.StartsValuesAbove, "the formula for a visited one would give H - h - 1", "its Q would"),
+        (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
+    ],
+)
+def test_a_departure_is_worded_so_that_it_is_true(code, said, unsaid):
+    finding = report(code)[0]
+    assert finding.verdict == "fail"
+    assert said in finding.summary
+    assert unsaid not in finding.summary
+
+
+@pytest.mark.parametrize(
+    ("code", "unknown", "same"),
+    [
+        (agents.Tutorial, {"count", "clip"}, {"initial", "reward", "blend", "table"}),
+        (agents.SharesItsTable, {"rate", "bonus", "next_value"}, {"initial"}),
+        (agents.CountsStatesToo, {"count"}, {"rate", "clip"}),
+    ],
+)
+def test_a_part_is_said_not_to_differ_only_if_that_is_proved(code, unknown, same):
+    rows = {row[0]: row[2] for row in report(code)[0].tables[0].rows}
+    assert {rows[part] for part in unknown} == {"not determined"}
+    assert {rows[part] for part in same} == {"no difference was found"}
+
+
+def test_a_pass_gives_every_constant_of_the_bonus():
+    finding = report(agents.HasThreeConstants)[0]
+    assert finding.verdict == "pass"
+    assert "c1 = 1, c2 = 2, c1 in another term = 0.125" in finding.summary
+
+
+@pytest.mark.parametrize("code", [agents.HasThreeConstants, agents.AveragesBeta])
+def test_a_rule_is_not_named_after_one_with_another_bonus(code):
+    assert "ucb-" not in report(code)[1].name
+
+
+def test_a_clip_by_sorting_is_read():
+    assert report(agents.SortsItsClip)[0].verdict == "pass"
