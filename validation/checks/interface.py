@@ -93,15 +93,17 @@ def _decide(check: Check, evidence: AgentEvidence, context: Context) -> Finding:
         return Finding("skipped", f"Not run, because {SEEDED.id} fails.")
     if check is READ_ONLY:
         return Finding("pass", "A run came out the same with the table read at every step, and unread.")
+    measurements = {"steps": seen.steps, "mdps": seen.instances}
+    if check is SEEDED:
+        summary = f"A run on each of {len(seen.instances)} MDPs came out the same again from the same seed."
+        return Finding("pass", summary, measurements)
     held = {
         RUNS: "The agent ran without an error",
         LOOP: "train kept to the protocol (seeds given to env.reset are ignored)",
-        ACTIONS: "Every action was in range, and followed any policy shown,",
+        ACTIONS: "Every action was in range, and followed any policy shown up to ties,",
         SHAPES: "The table had the right shape",
         NO_NAN: "The table held no NaN",
-        SEEDED: "Runs that were repeated from the same seed came out the same",
     }[check]
-    measurements = {"steps": seen.steps, "mdps": seen.instances}
     return Finding("pass", f"{held} in {seen.steps:,} steps on {len(seen.instances)} MDPs.", measurements)
 
 

@@ -173,7 +173,7 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
         line = next((place_of(one.line) for one in departures if one.line), None)
         return Finding("fail", summary, witness={"line": line} if line else None)
     scenario = w.scenario
-    entry = f"Q[h={w.h}, x={w.x}, a={w.a}]" if scenario.horizon else f"Q[x={w.x}, a={w.a}]"
+    entry = "the shown Q[" + f"h={w.h}, " * bool(scenario.horizon) + f"x={w.x}, a={w.a}]"
     run = "a test run" + " with rewards outside [0, 1]" * bool(scenario.lowered)
     when = f"{'episode' if scenario.horizon else 'step'} {w.episode}"
     digits = next((one for one in range(7, 17) if f"{w.found:.{one}g}" != f"{w.expected:.{one}g}"), 17)
@@ -184,7 +184,9 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
         seen = f"In {run}, {entry} " + (f"is {found} after {when}" if w.episode else f"starts at {found}")
     summary += f" {seen}" + f" ({w.lead} {w.line})" * bool(w.line) + f", where {w.basis} {expected}."
     witness = {"episode": w.episode, "h": w.h, "x": w.x, "a": w.a, "expected": w.expected, "found": w.found}
-    details = [f"The run: {scenario.name}.", *filter(None, [w.note])]
+    moment = "the first action of each episode" if scenario.horizon else "each action"
+    looked = f"The table is looked at when {moment} is handed over."
+    details = [f"The run: {scenario.name}. {looked}", *filter(None, [w.note])]
     if w.line:
         details.append(f"{w.line}: {w.statement}")
         details += [f"Local values there: {_listed(w.values, 7)}."] * bool(w.values)
@@ -193,7 +195,11 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
 
 
 def _listed(values: Mapping[str, float], digits: int = 4) -> str:
-    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in values.items())
+    """Whole numbers and truth values are given as they are."""
+    return ", ".join(
+        f"{name} = {value}" if isinstance(value, int) else f"{name} = {value:.{digits}g}"
+        for name, value in values.items()
+    )
 
 
 def _parts(like: Rule) -> dict[str, str]:

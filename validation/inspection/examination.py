@@ -18,7 +18,6 @@ from ..core.hazard import Hazard
 from .algorithm import description
 from .algorithm.actions import Greediness
 from .algorithm.form import Algorithm
-from .algorithm.lines import choice_lines
 from .algorithm.notation import plain
 from .algorithm.pseudocode import Row, pseudocode
 from .algorithm.reading import Reading, read
@@ -28,7 +27,7 @@ from .conformance.confirmation import confirm, confirming_runs
 from .conformance.formulas import compare
 from .conformance.hazards import hazards
 from .conformance.source_line import with_line
-from .departures import Cited, Departure, Witness, cited, harmful_first, set_up_at, stored_at
+from .departures import Cited, Departure, Witness, harmful_first, set_up_at, stored_at
 from .logic import names
 from .logic.terms import tables_in
 from .logic.transition import Unreadable
@@ -276,11 +275,8 @@ def _before_overflow(departures: Sequence[Departure]) -> list[Departure]:
 
 
 def _line_read(reading: Reading, witness: Witness) -> Cited | None:
-    """The line that the reading has for a witness: the choice of action, or the table's update or start."""
-    step, action = reading.step, reading.action
-    if witness.of_action:
-        line = action.departure.line if action.departure else choice_lines(step)
-        return line if isinstance(line, Cited) and line.lead.endswith(" at") else cited("chosen at", line)
+    """The line that the reading has for the update or the start of the table that is shown."""
+    step = reading.step
     shown = [step.variables[one] for one in tables_in(*filter(None, [step.shown])) & step.variables.keys()]
     if len(shown) != 1:
         return None

@@ -9,7 +9,7 @@ from ..departures import Departure
 from ..execution.glancing import AUDIT, CHANGED_BY_SHOWING, KEEP_SHOWING
 from ..execution.play import OUT_OF_STEP, transition_of
 from ..logic.solver import OutOfEffort, effort
-from ..logic.transition import Line, Obligation, Transition, Unreadable
+from ..logic.transition import Line, Obligation, Transition, Unreadable, as_doubt
 from .actions import ActionRule, action_rule
 from .arithmetic import arithmetic_faults
 from .form import Algorithm, OtherForm
@@ -73,8 +73,7 @@ def _in_words(unproved: list[Obligation]) -> Iterator[str]:
     """Each kind of doubt once, with its lines. It is a failure to prove, and claims no fault."""
     for failure in dict.fromkeys(one.failure for one in unproved):
         lines = dict.fromkeys(str(one.line) for one in unproved if one.failure == failure and one.line)
-        words = "the reading could not rule out that " * (" may " in failure) + failure
-        yield words + f" ({', '.join(lines)})" * bool(lines)
+        yield as_doubt(failure) + f" ({', '.join(lines)})" * bool(lines)
 
 
 def _showing_is_harmless(agent: PythonAgent) -> bool:
@@ -96,10 +95,9 @@ def read(agent: PythonAgent) -> Reading:
             raw, written, unproved = transition_of(
                 agent.load(), agent.setting == "episodic", agent.owns_loop, _tidied
             )
-    except OutOfEffort:
-        raise Unreadable(
-            f"the code from {agent.first_line()} on has too many cases to be read", None
-        ) from None
+    except OutOfEffort as stop:
+        # The cases may have come from any of the code before that line.
+        raise Unreadable("the reading gave up after too many cases", next(iter(stop.args), None)) from None
     if any(one.failure == CHANGED_BY_SHOWING for one in unproved) and _showing_is_harmless(agent):
         unproved = [one for one in unproved if one.failure != CHANGED_BY_SHOWING]
     step, meaning, action = written, None, ActionRule(None, None)

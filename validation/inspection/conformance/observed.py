@@ -39,15 +39,16 @@ def _steps_left(run: Recording) -> Floats:
 def wrong_start(scenario: Scenario, run: Recording, rule: Rule) -> Seen | None:
     table, left = run.tables[0], _steps_left(run)
     expected = rule.evaluate(rule.initial, run.task, h=np.arange(len(table)))[:, None, None] + 0 * left
-    wrong = np.argwhere(~np.isclose(table, expected, rtol=1e-6))
-    if not len(wrong) or np.allclose(table, left, rtol=1e-6):
+    wrong = ~np.isclose(table, expected, rtol=1e-6)
+    if not wrong.any() or np.allclose(table, left, rtol=1e-6):
         return None
-    h, x, a = wrong[0].tolist()
-    low = bool(np.any(table < left * (1 - 1e-6)))
+    too_low = wrong & (table < left * (1 - 1e-6))
+    low = bool(too_low.any())
+    h, x, a = np.argwhere(too_low if low else wrong)[0].tolist()
     departure = Departure(
         "initial.low" if low else "initial.other",
         f"the table shown does not start at {rule.initial.text}: in a run where that is "
-        f"{expected[h, x, a]:.7g}, it starts with {table[h, x, a]:.7g}",
+        f"{expected[h, x, a]:.7g}, an entry starts at {table[h, x, a]:.7g}",
         "yes" if low else "perhaps",
     )
     values = float(expected[h, x, a]), float(table[h, x, a])
@@ -73,7 +74,7 @@ def wrong_action(scenario: Scenario, run: Recording) -> Seen | None:
     best, wrong = short(run.tables)
     if (row := first(wrong)) is None or not short(run.value_tables)[1].any():
         return None
-    share = "at least " * (not is_current.all()) + f"{wrong.sum():,} of the {len(run):,}"
+    share = f"at least {wrong.sum():,} of the {len(run):,}"
     words = f"{share} actions of a test run are not greedy in the table shown"
     values = float(best[row]), float(run.before[row])
     witness = Witness(scenario, *at_step(run, row), *values, of_action=True, basis="the best one has")
@@ -103,7 +104,7 @@ def wrong_entry(
         k, h, x, a = place = tuple(np.argwhere(wrong)[0].tolist())
         basis = _rule_with(changes) + name if k else "the rule has"
         values = tables.item(place), run.tables.item(place)
-        if k or expected.initial == algorithm_of(rule).initial:
+        if np.isfinite(values[0]) and (k or expected.initial == algorithm_of(rule).initial):
             witnesses.append(Witness(scenario, k, h, x, a, *values, note * bool(k), basis=basis))
     return max(witnesses, key=lambda witness: witness.episode, default=None)
 
@@ -151,9 +152,9 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
     if run.terminal is not None and np.ptp(run.tables[:, :, run.terminal], axis=0).any():
         goes_on.append((["a terminal state taken as any other"], np.ones_like(run.ended)))
     # A state that was never visited may be worth any of the clips.
-    fresh = np.all(
-        run.tables[run.episode, stage, run.next_state] == run.tables[0, stage, run.next_state], axis=1
-    )
+    first_visits = np.full(run.tables.shape[1:3], len(run))
+    np.minimum.at(first_visits, (run.h, run.x), run.episode)
+    fresh = first_visits[stage, run.next_state] >= run.episode
     values = [([f"V clipped at {name}"] * bool(name), np.minimum(clip, best)) for name, clip in clips]
     values += [
         ([*words, f"{name or rule.clip.text} for an unvisited state"], np.where(fresh, clip, value))
@@ -166,19 +167,23 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
         bare = (1 - rate) * run.before + rate * (run.reward + value)
         if (row := _first_misfit(features, (run.found - bare) / rate / unit, noise / unit)) is None:
             return None
-        misfits.append((row, bare, [*words, *more]))
-    row, bare, changes = max(misfits, key=lambda misfit: misfit[0])
+        misfits.append((row, bare, value, [*words, *more]))
+    row, bare, value, changes = max(misfits, key=lambda misfit: misfit[0])
     scale = (run.found[0] - bare[0]) / rate[0] / unit[0]
     bonus = scale * unit if scale > 0 else rule.evaluate(rule.width, task, t=t, h=run.h) + 0 * unit
     changes += ["its bonus scaled to fit the run's first update"] * bool(scale > 0)
     # The fit can absorb a few wrong entries, and then give way at one that has the first update's constant.
     strays = ~np.isclose(run.found, bare + rate * bonus, 0, 10 * noise * rate)
-    words = "no one constant and usual log factor in the rule's bonus explain the updates of a test run"
+    words = (
+        "no one constant and usual log factor in the rule's bonus explain how the table shown changes in a "
+        "test run"
+    )
     if (row := row if strays[row] else first(strays)) is None:
         return None
     note = (
         f"Expected is one update of the entry from {run.before[row]:.7g}, at its visit {t[row]:.0f}, with "
-        f"the rate {rate[row]:.7g}, the reward {run.reward[row]:.7g} and the bonus {bonus[row]:.7g}."
+        f"the rate {rate[row]:.7g}, the reward {run.reward[row]:.7g}, the "
+        f"{'' if task.horizon else 'discounted '}next value {value[row]:.7g} and the bonus {bonus[row]:.7g}."
     )
     basis = _rule_with(changes, "the rule's update of the table before")
     numbers = float(bare[row] + rate[row] * bonus[row]), float(run.found[row])
@@ -227,7 +232,8 @@ def _accepted_width(
         for one in harmful
         if one.part in ("bonus", "count") or one.id in ("rate.horizon", "reward.shifted")
     ]
-    if not own.unstated - {"rate"} and all(one.onset.sizes for one in of_bonus):
+    is_alike = own.outside == like.outside and not own.unstated - {"rate"}
+    if is_alike and all(one.onset.sizes for one in of_bonus):
         if of_bonus:
             return early(own.width), ["the bonus that the agent starts with"]
         return own.width, ["the agent's bonus"]
@@ -235,9 +241,12 @@ def _accepted_width(
     bonus, words = own.bonus.xreplace(dict.fromkeys(WIDER_COUNTS, names.t)), []
     logs, first = with_iota(bonus)[1], point_at(run, 0) | {names.t: 1, names.variance: 0}
     if len(logs) == 1 and value_at(logs[0], first) > 0:
-        words = ["the agent's log factor"] * (logs != with_iota(like.width)[1])
+        words = [f"the log factor {plain(logs[0])}"] * (logs != with_iota(like.width)[1])
         like = replace(like, width=with_iota(like.width)[0].xreplace({names.iota: logs[0]}))
     ours, theirs = value_at(bonus, first), value_at(like.bonus, first)
     if not (ours > 0 and theirs > 0):
         return like.width, words
-    return like.width * exact(ours / theirs), [*words, "its bonus scaled to the agent's at a first visit"]
+    return like.width * exact(ours / theirs), [
+        *words,
+        *[f"its bonus times {ours / theirs:.6g}"] * (abs(ours / theirs - 1) > 1e-9),
+    ]

@@ -25,11 +25,13 @@ from ....sim.hosting import PythonAgent, Stop, View, World
 from ....sim.hosting.holdings import Holdings, attributes_of
 from ....sim.hosting.imports import is_users
 from ..departures import Cited, Witness, place_of
+from ..logic.transition import Line
 from ..recording.recorder import Recorder, world_of
 
 _MOST_VALUES, _MOST_TRACED = 24, 10_000
 # The search for a statement is given up once it has looked at this many objects.
 _MOST_LOOKS = 1_000_000
+_NUMPY = (np.bool_, np.integer, np.floating)
 _NUMBERS = (int, float, np.integer, np.floating)
 _INDEXED = (np.ndarray, list, deque, array, dict)
 IsOwn = Callable[[FrameType], bool]
@@ -43,9 +45,14 @@ def _frames_of(agent: PythonAgent) -> IsOwn:
         with suppress(TypeError, OSError):
             folders |= {Path(inspect.getfile(part)).parent} if _is_built_in(part) else set()
     packages = agent.source.packages
-    return lambda frame: (
-        is_users(frame.f_globals, packages) or Path(frame.f_code.co_filename).parent in folders
-    )
+
+    def is_own(frame: FrameType) -> bool:
+        path = frame.f_code.co_filename
+        # A method that is generated, as those of a dataclass are, has no line to show.
+        is_agents = is_users(frame.f_globals, packages) or Path(path).parent in folders
+        return is_agents and bool(linecache.getlines(path))
+
+    return is_own
 
 
 def _is_built_in(part: Any) -> bool:
@@ -55,9 +62,9 @@ def _is_built_in(part: Any) -> bool:
 def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | None = None) -> Witness:
     """With the statement that stores the wrong number, or that hands over the wrong action.
 
-    `read` is the line that a reading has for it. It is used for an action and for an initial value, and where
-    no statement is seen to store the number, as when an update leaves the entry as it was. The local values
-    beside an entry are only those of an execution that was seen to store it, or that alone can have.
+    That statement and its local values are those of one execution, in a run that has repeated the witness.
+    `read` is where a reading has the table's set-up or its update. It is cited as no more than that: for an
+    initial value, and where no statement is seen to store the number.
     """
     task, before = witness.scenario.task(seed), sys.gettrace()
     tracer = _Tracer(world_of(agent, witness.scenario, seed), witness, agent)
@@ -68,13 +75,17 @@ def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | Non
             agent.play(task, tracer)
     finally:
         sys.settrace(before)
-    if read is None and tracer.located.line and not (witness.episode or witness.of_action):
+    seen = tracer.located
+    if witness.of_action or (witness.episode and seen.line):
+        return seen
+    if read is None:
         # The statement may be a mere lookup, at which a dictionary fills in its default.
-        return replace(tracer.located, lead="first present after")
-    if read is None or (tracer.located.line and witness.episode and not witness.of_action):
-        return tracer.located
-    seen = tracer.execution_of(read) or witness
-    return replace(seen, line=place_of(read), statement=read.statement, lead=read.lead)
+        return replace(seen, lead="first present after")
+    lead = read.lead
+    if witness.episode:
+        lead = "unchanged; " * tracer.is_unchanged + "the code updates this table at"
+    seen = seen if seen.line == place_of(read) else witness
+    return replace(seen, line=place_of(read), statement=read.statement, lead=lead)
 
 
 def with_suspect(agent: PythonAgent, witness: Witness, seed: int) -> Witness:
@@ -163,11 +174,15 @@ class _Stores:
         return (key for key, value in items if isinstance(value, _NUMBERS) and self._is_it(value))
 
     def look(self, roots: dict[str, Any], statement: Callable[[], Witness | None]) -> None:
-        """Puts what is new down to the statement. A new container may be a copy, and inherits the first."""
+        """Puts what is new down to the statement.
+
+        A new container may be a copy. If just one execution has put the number under the same key elsewhere,
+        it is put down to that one.
+        """
         if self._looks > _MOST_LOOKS:
             self._places = {}
             return
-        known, first = set(self._holders), next(filter(None, self._places.values()), None)
+        known = set(self._holders)
         for _, held, parts in self._holdings.walk(roots):
             self._looks += 1 + len(parts)
             while isinstance(held, np.ndarray) and isinstance(held.base, np.ndarray):
@@ -177,12 +192,16 @@ class _Stores:
         self._looks += len(self._holders)
         places = [(own, key) for own, holder in self._holders.items() for key in self._keys(holder)]
         here = statement() if not self._places.keys() >= set(places) else None
-        if first and any(one and one.values != first.values for one in self._places.values()):
-            # A copy's number may come from any of these executions.
-            first = replace(first, values={})
-        copied = first if first and first.episode else here
+        sources: dict[Any, list[Witness | None]] = defaultdict(list)
+        for (_, key), one in self._places.items() if self._holders.keys() - known else ():
+            sources[key] += [one] * (one not in sources[key])
+
+        def origin(own: int, key: Any) -> Witness | None:
+            first, *others = sources[key] or [None]
+            return first if first and first.episode and not others and own not in known else here
+
         self._places = {
-            place: self._places.get(place, here if place[0] in known else copied) for place in places
+            place: self._places[place] if place in self._places else origin(*place) for place in places
         }
 
     def behind(self, shown: Callable[[], float]) -> Witness | None:
@@ -194,6 +213,8 @@ class _Stores:
         for places in (places for executions in lines.values() for places in executions.values()):
             # An agent may refuse the change, or fail on it, in any way. Its run is over by now.
             with suppress(Exception):
+                if not self._is_it(shown()):
+                    return None
                 self._put(places, self._number - 1 if math.isfinite(self._number) else 0)
                 if not self._is_it(shown()):
                     return self._places[places[0]]
@@ -214,11 +235,9 @@ class _Tracer:
     def __init__(self, world: World, witness: Witness, agent: PythonAgent) -> None:
         self._world, self._witness, self.located, self._is_own = world, witness, witness, _frames_of(agent)
         self._stores = _Stores(witness.found, _Data(agent.source.packages, libraries=True))
-        self._episode = self._h = 0
-        # The executions of each statement in the wrong entry's episode, by step.
-        self._runs: dict[tuple[str, int], dict[int, list[Witness]]] = defaultdict(lambda: defaultdict(list))
-        # The statements that led to a wrong action, each with the local values there.
-        self.executed: dict[tuple[str, int], Witness] = {}
+        self._episode = 0
+        # Whether the entry had the wrong number both before and after the witness's episode.
+        self.is_unchanged = False
         # The statement under way, and the last that was reached before an action.
         self._running: tuple[FrameType, int] | None = None
         self._latest = witness
@@ -232,9 +251,12 @@ class _Tracer:
 
     def step(self, h: int, state: int, action: int) -> tuple[float, int, bool]:
         witness = self._witness
-        self._episode, self._h = self._episode + (h == 0), h
+        if h == 0 and self._episode + 1 == witness.episode and not witness.of_action:
+            self.is_unchanged = self._shown() == witness.found
+        self._episode += h == 0
         if witness.of_action and (self._episode, h) == (witness.episode, witness.h):
-            self.located = replace(self._latest, lead="handed over at")
+            if (state, action) == (witness.x, witness.a):
+                self.located = replace(self._latest, lead="handed over at")
             raise Stop
         if self._episode > witness.episode:
             self.end()
@@ -246,42 +268,29 @@ class _Tracer:
             while frame and frame.f_code is not with_line.__code__:
                 frame.f_trace = self.on_event(frame, "call", None)
                 frame = frame.f_back
-        if witness.of_action:
-            self.executed.clear()
         return self._world.step(h, state, action)
+
+    def _shown(self) -> float:
+        witness = self._witness
+        entry = (witness.h, witness.x, witness.a) if witness.scenario.horizon else (witness.x, witness.a)
+        return float(np.asarray(self._view.table())[entry])
 
     def end(self) -> None:
         sys.settrace(None)
-        witness = self._witness
-        entry = (witness.h, witness.x, witness.a) if witness.scenario.horizon else (witness.x, witness.a)
-        self.located = self._stores.behind(lambda: np.asarray(self._view.table())[entry]) or self.located
-
-    def execution_of(self, read: Cited) -> Witness | None:
-        """The execution of the statement that is known to be behind the witness, if any is."""
-        witness, place = self._witness, (read.path, read.number)
-        if witness.of_action:
-            return self.executed.get(place)
-        if self.located.line == f"{Path(read.path).name}:{read.number}":
-            return self.located
-        # An update that is put off, and so may be another entry's, skips the first step or runs twice in one.
-        runs = self._runs[place]
-        is_prompt = all(len(runs[h]) == 1 for h in {0, *runs})
-        return next(iter(runs[witness.h]), None) if witness.scenario.horizon and is_prompt else None
+        if self.is_unchanged:
+            self.is_unchanged = self._shown() == self._witness.found
+        elif not self._witness.of_action:
+            self.located = self._stores.behind(self._shown) or self.located
 
     def on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
         if not self._is_own(frame):
             return None
         if self._witness.of_action:
             self._latest = self._at(frame, frame.f_lineno)
-            self.executed[frame.f_code.co_filename, frame.f_lineno] = self._latest
         elif self._episode == self._witness.episode:
             used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
             data = {name: one for name, one in used.items() if not (callable(one) or inspect.ismodule(one))}
             self._stores.look(data | dict(frame.f_locals), lambda: self._running and self._at(*self._running))
-            # A statement that calls a helper is not over until the helper has returned.
-            if self._running and self._witness.episode and event != "call":
-                runs = self._runs[self._running[0].f_code.co_filename, self._running[1]][self._h]
-                runs += [self._at(*self._running)] if len(runs) < 2 else []
             self._running = self._next(frame, event)
         return self.on_event
 
@@ -297,10 +306,10 @@ class _Tracer:
     def _at(self, frame: FrameType, line: int) -> Witness:
         path = frame.f_code.co_filename
         numbers = [
-            (name, float(value))
+            (name, value.item() if isinstance(value, np.generic) else value)
             for name, value in frame.f_locals.items()
-            if isinstance(value, _NUMBERS) and abs(value) < 1e300
+            if (type(value) in (bool, int, float) or isinstance(value, _NUMPY)) and abs(value) < 1e300
         ]
-        statement, values = linecache.getline(path, line).strip(), dict(numbers[:_MOST_VALUES])
+        statement, values = Line(path, line).statement, dict(numbers[:_MOST_VALUES])
         place = f"{Path(path).name}:{line}"
         return replace(self._witness, line=place, statement=statement, values=values, lead="stored at")

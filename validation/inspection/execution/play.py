@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from ..logic import terms
 from ..logic.facts import Facts
 from ..logic.names import H, K, T, h, k, n
+from ..logic.solver import OutOfEffort
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
 from ..logic.transition import Line, Transition, Unreadable
 from . import arrays, dictionaries, loops, progress
@@ -480,6 +481,8 @@ def transition_of(
                 failure = stop
         except NotFollowed as stop:
             failure = Unreadable(str(stop), stop.line or play.m.line)
+        except OutOfEffort:
+            raise OutOfEffort(play.m.line) from None
         except TooLong:
             raise Unreadable("the reading takes too many steps", play.m.line) from None
         if remedies := play.m.remedies[failure.reason] - granted:

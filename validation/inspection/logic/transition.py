@@ -1,6 +1,7 @@
 """What one step of an agent does to all that it holds, as terms."""
 
 import linecache
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -29,6 +30,12 @@ class Line:
         return linecache.getline(self.path, self.number).strip()
 
 
+def as_doubt(reason: str) -> str:
+    """The reason as a statement about the reading, which also goes ways that no run may take."""
+    is_of_reading = re.search(r"\b(followed|known|settled|shown|found|reading|formula|source)\b", reason)
+    return reason if is_of_reading else f"the reading could not rule out that {reason}"
+
+
 class Unreadable(Exception):
     """The reading stopped at `line`, for the `reason` given."""
 
@@ -37,7 +44,7 @@ class Unreadable(Exception):
         self.reason, self.line = reason, line
 
     def __str__(self) -> str:
-        return f"{self.line}: {self.reason}" if self.line else self.reason
+        return f"{self.line}: " * bool(self.line) + as_doubt(self.reason)
 
 
 @dataclass(frozen=True)

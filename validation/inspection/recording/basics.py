@@ -65,7 +65,7 @@ def run_smoke_test(context: Context, agent: PythonAgent, own: MDP | None) -> Smo
     if plays[0].shows_table and not any(play.divergence for play in plays):
         unread = _Unread(agent, context.seed)
         try:
-            context.runner.map([unread])
+            plays[0] = replace(plays[0], divergence=context.runner.map([unread])[0])
         except AgentError as fault:
             return SmokeTest([*names, unread.mdp.name], fault=fault)
     explores_by = None
@@ -197,7 +197,10 @@ def _played(
 
 @dataclass(frozen=True)
 class _Unread:
-    """One run twice: with the table read at every step, and unread. Raises if the two differ."""
+    """One run twice: with the table read at every step, and unread. Raises if the two differ.
+
+    If even two unread runs differ, that is another fault, and the job says where.
+    """
 
     agent: PythonAgent
     seed: int
@@ -209,28 +212,30 @@ class _Unread:
         mdp = jao(eps=0.1, horizon=2) if self.agent.setting == "episodic" else jao(eps=0.1, gamma=0.25)
         return next(iter(_covered(self.agent, [mdp])), None) or _small(self.agent, 2, 2, 2, 0.25)
 
-    def run(self) -> None:
+    def run(self) -> Divergence | None:
         horizon = self.mdp.horizon
         experiment = Experiment(self.agent, self.mdp, _length(self.agent, _UNREAD_STEPS // (horizon or 1)))
         play = partial(_played, experiment=experiment, agent=self.agent, seed=self.seed)
-        unread, read = play(_Actions), play(_ActionsWhileReading)
-        # An agent that does not repeat even an unread run has another fault.
-        if _same(unread, read) or not _same(unread, play(_Actions)):
-            return
-        differ = np.flatnonzero(np.not_equal(unread.actions, read.actions))
-        episode, h = divmod(int(differ[0]) if len(differ) else experiment.steps - 1, horizon or 1)
-        where = position(horizon, episode + 1, h)
-        what = "action" if len(differ) else "table"
+        unread = play(_Actions)
+        if (seen := self._difference(unread, play(_ActionsWhileReading))) is None:
+            return None
+        if unseeded := self._difference(unread, play(_Actions)):
+            return unseeded
         raise ChangedByReading(
-            f"Reading the table changes the run: with and without it, the {what} "
-            f"differs{at(where)}. The function that shows the table must not update the agent or draw random "
+            f"Reading the table changes the run: with and without it, the {seen.what} differs"
+            f"{at(seen.where)}. The function that shows the table must not update the agent or draw random "
             "numbers, since nothing calls it in training.",
-            where,
+            seen.where,
         )
 
-
-def _same(one: _Actions, other: _Actions) -> bool:
-    return one.actions == other.actions and np.array_equal(np.asarray(one.table), np.asarray(other.table))
+    def _difference(self, one: _Actions, other: _Actions) -> Divergence | None:
+        differ = np.flatnonzero(np.not_equal(one.actions, other.actions))
+        if not len(differ) and np.array_equal(np.asarray(one.table), np.asarray(other.table)):
+            return None
+        horizon = self.mdp.horizon
+        episode, h = divmod(int(differ[0]) if len(differ) else len(one.actions) - 1, horizon or 1)
+        what = "action" if len(differ) else "final table"
+        return Divergence(self.mdp.name, what, position(horizon, episode + 1, h))
 
 
 @dataclass(frozen=True)
