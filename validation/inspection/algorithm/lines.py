@@ -1,19 +1,19 @@
 """The lines of the code that compute each part of a step.
 
-A line is found by following what the step stores, or the action that it takes, back to the statement that
-computed that very term. Where that fails, a `Cited` line says what its statement does do.
+A bare line computes that very term, and what the step stores, or the action that it takes, depends on it.
+Where no such line is known, a `Cited` line says what its statement does do.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations, starmap
 from typing import Any
 
 import sympy
 
-from ..departures import cited
+from ..departures import cited, set_up_at
 from ..logic import names, terms
 from ..logic.facts import is_zero
 from ..logic.terms import Ite, Term
@@ -98,16 +98,36 @@ def _choosing(term: Term) -> Iterator[Term]:
         yield from (one for part in parts for one in _choosing(part))
 
 
-def _line_among(lines: Mapping[Term, Line | None], part: Term) -> Line | None:
-    """The part's line. A branch may have simplified it since, so the only line with such a part will do."""
+def _behind(step: Transition, tables: Iterable[Any] | None = None) -> frozenset[Hashable]:
+    """The routes of the lines on which the writes to these tables, or to any, depend."""
+    names = step.writes if tables is None else tables
+    return step.flow.behind(line for name in names for line, _ in _writes(step, name, True))
+
+
+def _computing(step: Transition, term: Term, routes: Collection[Hashable]) -> list[Line]:
+    """The lines on these routes that compute the term. A constant may have a line of the set-up."""
+    if term in step.computed_at:
+        return [one for one in step.computed_at[term] if one.route in routes]
+    return [step.origins[term]] if term in step.origins and names.is_fixed(term) else []
+
+
+def _line_among(step: Transition, part: Term, routes: Collection[Hashable]) -> Line | None:
+    """The part's first line. A branch may have simplified it, so the only line with such a part will do."""
 
     def kind(term: Term) -> tuple[Any, ...]:
         return term.func, term.args[0], terms.tables_in(term), term.has(names.y)
 
-    if part in lines or not isinstance(part, terms.Binder | terms.Pick):
-        return lines.get(part)
-    alike = {line for one, line in lines.items() if one.func == part.func and kind(one) == kind(part)}
+    if (lines := _computing(step, part, routes)) or not isinstance(part, terms.Binder | terms.Pick):
+        return next(iter(lines), None)
+    parts = (one for one in step.computed_at if one.func == part.func and kind(one) == kind(part))
+    alike = {line for one in parts for line in _computing(step, one, routes)[:1]}
     return alike.pop() if len(alike) == 1 else None
+
+
+def guard_lines(step: Transition, name: Any) -> Line | None:
+    """The tests of the conditions under which the table is updated."""
+    tests = [test for line, _ in _writes(step, name) for test in step.flow.guards(line)]
+    return cited("the update depends on the test at", together(tests))
 
 
 def choice_lines(step: Transition) -> Line | None:
@@ -130,16 +150,19 @@ def with_lines(raw: Transition) -> Transition:
         writes={name: _lasting(raw, name) for name in raw.needed_by(raw.action, *filter(None, [raw.shown]))},
     )
     parts = sorted(dict.fromkeys(_choosing(raw.action)), key=lambda one: not isinstance(one, _MAXIMA))
-    # Of several lines that compute equal terms, it is not known which one the action comes from.
-    origins = {**raw.origins, **dict.fromkeys(raw.repeated)}
-    lines = {part: raw.choice.get(part) or _line_among(origins, part) for part in parts}
+    lines = {part: _line_among(raw, part, raw.choosing) for part in parts}
     choice = {part: line for part, line in lines.items() if line}
     given = cited(f"the action {'taken' if raw.owns_loop else 'returned'} at", raw.action_line)
+    # A dictionary's default may be given at its lookups.
+    variables = {
+        name: replace(one, start_line=set_up_at(one.start_line)) if one.present is not None else one
+        for name, one in raw.variables.items()
+    }
     variables = {
         name: replace(one, line=_at_visit(raw, name, (line for line, _ in writes))[-1])
         if (writes := _writes(raw, name))
         else one
-        for name, one in raw.variables.items()
+        for name, one in variables.items()
     }
     return replace(
         raw, variables=variables, choice=choice, action_line=together([*choice.values()][:1]) or given
@@ -161,7 +184,8 @@ def stored_parts(step: Transition, tables: Iterable[Any], wanted: Callable[[Term
 
 def line_of_part(step: Transition, tables: Iterable[Any], wanted: Callable[[Term], Any]) -> Line | None:
     """The lines that computed those parts, if all are known."""
-    lines = [_line_among(step.origins, part) for part in stored_parts(step, tables, wanted)]
+    routes = _behind(step, tables := list(tables))
+    lines = [_line_among(step, part, routes) for part in stored_parts(step, tables, wanted)]
     return None if None in lines else together(lines)
 
 
@@ -194,17 +218,19 @@ def line_of_bound(step: Transition, kind: Any, bounds: Callable[[Term, Term], An
 
     Only one that goes into a table counts. Failing that, it is the one line that compares two such terms.
     """
-    found = [
-        node
+    routes = _behind(step)
+    found = {
+        node: line
         for node in step.origins
         if isinstance(node, kind | terms.Less) and any(starmap(bounds, permutations(node.args, 2)))
-    ]
+        for line in _computing(step, node, routes)[:1]
+    }
     # A minimum of a minimum is one node, with the arguments of both.
     wholes = [_arguments(one) for one in sympy.Tuple(*_stored(step)).atoms(kind)]
     taken = [one for one in found if isinstance(one, kind) and any(map(_arguments(one).issubset, wholes))]
     first = (one for one in taken if not any(set(other.args) < set(one.args) for other in taken))
-    tests = {step.origins[one] for one in found if isinstance(one, terms.Less)}
-    lines = sorted((step.origins[one] for one in first), key=lambda line: line.number)
+    tests = {found[one] for one in found if isinstance(one, terms.Less)}
+    lines = sorted((found[one] for one in first), key=lambda line: line.number)
     return together(lines) or (cited("the test at", tests.pop()) if len(tests) == 1 else None)
 
 
@@ -217,10 +243,11 @@ def is_old_entry(term: Term, name: Any) -> bool:
 
 
 def lines_computing(step: Transition, term: Term) -> Line | None:
-    """Where the code computed the term. If several lines do, any may be meant, and all are cited as such."""
-    made = (one for one in step.operations if one.term == term and term not in one.operands)
-    lines = list(dict.fromkeys([step.origins[term], *(one.line for one in made if one.line)]))
-    return lines[0] if len(lines) == 1 else cited("that term is computed at", together(lines))
+    """Where the code computes the term for a table. If that is not one line, the words say no more."""
+    makers = {one.line for one in step.operations if one.term == term and term not in one.operands}
+    first, *others = (feeding := _computing(step, term, _behind(step))) or [step.origins[term]]
+    lines = list(dict.fromkeys([first, *(one for one in others if one in makers)]))
+    return first if feeding and len(lines) == 1 else cited("that term is computed at", together(lines))
 
 
 def _feeding(step: Transition) -> list[Operation]:
@@ -246,7 +273,9 @@ def line_of_product(
         pairs = [(left, right), (right, left)] if one.name == "mul" else [(1 / right, left)]
         return any(is_other(other) and is_factor(factor) for factor, other in pairs)
 
-    return together(one.line for one in _feeding(step) if one.name in ("mul", "truediv") and applies(one))
+    lines = (one.line for one in _feeding(step) if one.name in ("mul", "truediv") and applies(one))
+    routes = _behind(step)
+    return together(one for one in lines if one and one.route in routes)
 
 
 def line_of_operation(step: Transition, name: str, fits: Callable[[Term, Term], Any]) -> Line | None:

@@ -1,5 +1,6 @@
 """Puts the transition together from the last pass over the step."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,14 +21,14 @@ from .values import NO_KEY, OUT_OF_RANGE, Store, terms_in
 
 @dataclass(frozen=True)
 class Choosing:
-    """The action of the step, the line that takes it, and the lines that compute its `parts`.
+    """The action of the step, the line that takes it, and the `routes` of the lines on which it depends.
 
     `shown` is the entry at `shown_index` of the table that is shown then.
     """
 
     action: Term
     line: Line | None
-    parts: dict[Term, Line]
+    routes: frozenset[Hashable]
     shown: Term | None
     shown_index: tuple[Term, ...]
 
@@ -94,6 +95,9 @@ def assembled(
         )
         for noted in list[Any]([m.obligations, m.narrow])
     )
+    computed_at: dict[Term, tuple[Line, ...]] = {}
+    for term, lines in ((plain(term), lines) for term, lines in m.computed_at.items()):
+        computed_at[term] = (*computed_at.get(term, ()), *lines.values())
     transition = Transition(
         clock.stage == names.h,
         owns_loop,
@@ -121,9 +125,10 @@ def assembled(
             )
             for leaf, store in stores.items()
         },
-        {plain(part): line for part, line in choosing.parts.items()},
-        frozenset(plain(term) for term in m.computed_at if m.is_repeated(term)),
-        {leaf.name: _lines_ahead(m, store, clock.stage) for leaf, store in stores.items()},
+        choosing=choosing.routes,
+        computed_at=computed_at,
+        flow=m.flow,
+        ahead={leaf.name: _lines_ahead(m, store, clock.stage) for leaf, store in stores.items()},
     ).mapped(plain)
     whole = progress.with_start(transition if deferred else progress.with_history(transition))
     return whole if deferred else discharged(whole, (OUT_OF_RANGE, NO_KEY))

@@ -66,6 +66,7 @@ class Compound:
     def _either(self, test: Term, yes: Callable[[], Term], no: Callable[[], Term]) -> Term:
         if (test := self.m.known.decide(test)).is_Rational:
             return yes() if test else no()
+        self.m.flow.test(self.m.line, test)
         ways = [self.m.attempt(test, yes), self.m.attempt(Not(test), no)]
         return Ite(test, *(TRUE if way is UNBOUND else way for way in ways))
 

@@ -161,6 +161,7 @@ class Expressions:
         found = self._value(node, scope)
         for entry in reads(found.term).intersection(branches(found.term)) if isinstance(found, Num) else ():
             m.noted(entry)
+        m.flow.link(line, m.line)
         m.line = line
         return found
 

@@ -68,7 +68,7 @@ class Interpreter:
         scope = m.make(Scope, parent, Names(host, bound_names(node), next(iter(positional), None), node))
         named |= zip(positional[::-1], defaults[::-1], strict=False)
         for name, given in self._bound(node, positional, named, arguments, dict(keywords)).items():
-            scope.cells.store(name, 0, given)
+            m.flow.write(m.line, scope.cells.store(name, 0, given))
         scope.cells.store(RETURNED, 0, False)
         if yields(node):
             scope.cells.store(POSITION, 0, 0)
@@ -81,11 +81,15 @@ class Interpreter:
             if (ends := self.block(node.body, scope)) != FALSE:
                 with m.under(ends):
                     m.write(scope, RESULT, None)
+            # Any of the function's returns may be the one that is taken.
+            *others, m.line = m.flow.writers(scope.cells.stores.get(RESULT)) or [m.line]
+            m.flow.link(m.line, *others)
             return m.each(without_unbound(m.read(scope, RESULT)), lambda one: one)
         except NotFollowed as stop:
             stop.line = stop.line or (None if is_stand_in(host) else m.line)
             raise
         finally:
+            m.flow.link(line, m.line)
             m.returned_from, m.line = m.line, line
             callers.pop()
 

@@ -14,6 +14,7 @@ import sympy
 
 from ..logic import names, terms
 from ..logic.facts import Facts
+from ..logic.flow import Flow
 from ..logic.terms import FALSE, TRUE, And, Equal, Not, Term
 from ..logic.transition import Line, Narrow, Obligation, Operation, Unreadable
 from .syntax import is_inert
@@ -109,7 +110,8 @@ class Machine:
         self.origins: dict[Term, Line] = {}
         self.recent: set[Term] = set()
         # Every line at which the step under way has computed each term.
-        self.computed_at: dict[Term, set[Line]] = {}
+        self.computed_at: dict[Term, dict[Hashable, Line]] = {}
+        self.flow = Flow()
         # What the step under way has written, at which line, and the terms that say where.
         self.written: list[tuple[Store, Line, Value, tuple[Term, ...]]] = []
         self.unknowns: dict[Any, Unreadable] = {}
@@ -151,6 +153,7 @@ class Machine:
             return self.derived(cells.lost, *at, *index)
         store = cells.store(key, len(index))
         store.was_read = True
+        self.flow.read(self.line, store)
         if self.reading is not None:
             self.reading.append(store)
         value = substituted(store.content, dict(zip(store.formals, (*at, *index), strict=True)))
@@ -178,6 +181,7 @@ class Machine:
             cells.lost = self.sharing(cells.lost, value)
             return
         guard = [one for one in self.guard if one not in cells.guard]
+        self.flow.write(self.line, store, self.guard, not (guard or store.formals))
         before = store.content
         self.set(store, merge(And(*guard, *map(Equal, store.formals, at), written), value, before))
         if self.line and store.content is not before:
@@ -392,15 +396,11 @@ class Machine:
 
     def noted(self, term: Term) -> Term:
         if self.line and term.args:
-            self.computed_at.setdefault(term, set()).add(self.line)
+            self.computed_at.setdefault(term, {})[self.line.route] = self.line
             if term not in self.recent:
                 self.origins[term] = self.line
                 self.recent.add(term)
         return term
-
-    def is_repeated(self, term: Term) -> bool:
-        """Whether the step has computed the term at several lines, so that a use may be of any of them."""
-        return len(self.computed_at.get(term, ())) > 1
 
     def held_in(self, kind: Kind, term: Term) -> None:
         if is_narrow(kind) and term not in (TRUE, FALSE):

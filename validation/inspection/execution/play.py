@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..logic import terms
 from ..logic.facts import Facts
+from ..logic.flow import Flow
 from ..logic.names import H, K, T, h, k, n
 from ..logic.solver import OutOfEffort
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
@@ -127,7 +128,7 @@ class Play:
     def _begin(self, mark: Mark) -> None:
         self.mark, self.action, self.action_line, self.shown = mark, None, None, None
         self.m.recent, self.m.written, self._objects.carried = set(), [], []
-        self.m.computed_at = {}
+        self.m.computed_at, self.m.flow, self._choosing = {}, Flow(), frozenset[Hashable]()
         self._own: dict[Leaf, Term] = {}
         self._deferred: Deferred | None = None
         # The condition on which this round has called env.step.
@@ -169,9 +170,8 @@ class Play:
         self.action_line = m.line = m.line if self.owns_loop else m.returned_from
         action = term_of(m.each(chosen, _as_action))
         self.action = action if before is None else Ite(here, action, before)
-        self._parts = ({} if before is None else self._parts) | {
-            part: m.origins[part] for part in m.recent & action.atoms(terms.Node) if not m.is_repeated(part)
-        }
+        self._choosing |= m.flow.behind([m.line])
+        m.flow.cut(m.line)
         if before is not None and _BRANCHES not in m.granted:
             self.needs = {_BRANCHES}
             raise _Finished
@@ -180,6 +180,7 @@ class Play:
             for store in {store for store, _ in m.journal[self.mark.writes :]} | set(self._new_stores()):
                 if any(term.has(action) for term in terms_in(store.content)):
                     m.set(store, mapped(store.content, lambda term: term.xreplace(named)))
+                    m.flow.write(None, store, is_whole=not store.formals)
         if self._showing and (show := self.environment.watched) is not None:
             self.shown = glance(m, lambda: term_of(arrays.element(m, m.call(show), *self.shown_index)))
             if before is not None:
@@ -400,7 +401,7 @@ class Play:
         The program then goes on, to show whether steps follow.
         """
         m = self.m
-        choice = Choosing(self.action, self.action_line, self._parts, self.shown, self.shown_index)
+        choice = Choosing(self.action, self.action_line, self._choosing, self.shown, self.shown_index)
         whole = replace(
             seen, carried=[*seen.carried, *self._objects.kept.values()], after=seen.after | self._own
         )

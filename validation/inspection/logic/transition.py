@@ -1,33 +1,16 @@
 """What one step of an agent does to all that it holds, as terms."""
 
-import linecache
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
 
 from . import names
 from .facts import Facts
+from .flow import Flow, Line
 from .terms import Equal, Less, Not, Term, at_most, either, function_of, tables_in
-
-
-@dataclass(frozen=True)
-class Line:
-    """A place in the code. `caller` is the line that had called its function, if the agent's own code did."""
-
-    path: str
-    number: int
-    caller: "Line | None" = field(default=None, compare=False, repr=False, kw_only=True)
-
-    def __str__(self) -> str:
-        return f"{PurePath(self.path).name}:{self.number}"
-
-    @property
-    def statement(self) -> str:
-        return linecache.getline(self.path, self.number).strip()
 
 
 def as_doubt(reason: str) -> str:
@@ -125,9 +108,9 @@ class Transition:
     `deferred` are made when the episode ends, in that order of its steps. `origins` has the line that first
     computed each term, and `unknowns` says why a symbol stands for code that was not followed. The
     `writes` of a variable each have a line and the terms stored there, and `choice` has the line of each part
-    of the action. The terms that are `repeated` were computed at several lines, and the lines `ahead` write
-    only a variable's entries of the next state. These, the `origins` and the `operations` keep the names
-    that the code's terms had.
+    of the action, which depends on the routes in `choosing`. `computed_at` has every line at which the step
+    computes a term, and the lines `ahead` write only a variable's entries of the next state. These, the
+    `origins` and the `operations` keep the names that the code's terms had.
     """
 
     episodic: bool
@@ -145,7 +128,9 @@ class Transition:
     operations: tuple[Operation, ...] = field(default=(), repr=False)
     writes: Mapping[Any, tuple[tuple[Line, tuple[Term, ...]], ...]] = field(default_factory=dict, repr=False)
     choice: Mapping[Term, Line] = field(default_factory=dict, repr=False)
-    repeated: frozenset[Term] = field(default=frozenset(), repr=False)
+    choosing: frozenset[Hashable] = field(default=frozenset(), repr=False)
+    computed_at: Mapping[Term, tuple[Line, ...]] = field(default_factory=dict, repr=False)
+    flow: Flow = field(default_factory=Flow, repr=False, compare=False)
     ahead: Mapping[Any, frozenset[Line]] = field(default_factory=dict, repr=False)
 
     @property
