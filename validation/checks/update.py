@@ -173,23 +173,26 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
         line = next((place_of(one.line) for one in departures if one.line), None)
         return Finding("fail", summary, witness={"line": line} if line else None)
     scenario = w.scenario
-    entry = "the shown Q[" + f"h={w.h}, " * bool(scenario.horizon) + f"x={w.x}, a={w.a}]"
+    entry = f"Q[h={w.h}, x={w.x}, a={w.a}]" if scenario.horizon else f"Q[x={w.x}, a={w.a}]"
     run = "a test run" + " with rewards outside [0, 1]" * bool(scenario.lowered)
     when = f"{'episode' if scenario.horizon else 'step'} {w.episode}"
     digits = next((one for one in range(7, 17) if f"{w.found:.{one}g}" != f"{w.expected:.{one}g}"), 17)
     found, expected = (f"{value:.{digits}g}" for value in (w.found, w.expected))
     if w.of_action:
-        seen = f"In {when} of {run}, the action taken has {entry} = {found}"
+        seen = f"In {when} of {run}, the action taken has {entry} = {found} in the table shown"
     else:
-        seen = f"In {run}, {entry} " + (f"is {found} after {when}" if w.episode else f"starts at {found}")
+        seen = f"In {run}, the shown {entry} " + (
+            f"is {found} after {when}" if w.episode else f"starts at {found}"
+        )
     summary += f" {seen}" + f" ({w.lead} {w.line})" * bool(w.line) + f", where {w.basis} {expected}."
     witness = {"episode": w.episode, "h": w.h, "x": w.x, "a": w.a, "expected": w.expected, "found": w.found}
-    moment = "the first action of each episode" if scenario.horizon else "each action"
-    looked = f"The table is looked at when {moment} is handed over."
+    action = "the first action of each episode" if scenario.horizon else "each action"
+    looked = f"The table is looked at when {action} is handed over."
     details = [f"The run: {scenario.name}. {looked}", *filter(None, [w.note])]
     if w.line:
         details.append(f"{w.line}: {w.statement}")
-        details += [f"Local values there: {_listed(w.values, 7)}."] * bool(w.values)
+        moment = "as the action is handed over" if w.of_action else "just after it"
+        details += [f"Local values {moment}: {_listed(w.values, 7)}."] * bool(w.values)
     summary += f" {w.suspect}" * bool(w.suspect)
     return Finding("fail", summary, witness=witness | {"line": w.line}, details=details)
 

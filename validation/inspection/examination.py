@@ -18,6 +18,7 @@ from ..core.hazard import Hazard
 from .algorithm import description
 from .algorithm.actions import Greediness
 from .algorithm.form import Algorithm
+from .algorithm.lines import updated_at
 from .algorithm.notation import plain
 from .algorithm.pseudocode import Row, pseudocode
 from .algorithm.reading import Reading, read
@@ -27,7 +28,7 @@ from .conformance.confirmation import confirm, confirming_runs
 from .conformance.formulas import compare
 from .conformance.hazards import hazards
 from .conformance.source_line import with_line
-from .departures import Cited, Departure, Witness, harmful_first, set_up_at, stored_at
+from .departures import Cited, Departure, Witness, harmful_first, set_up_at
 from .logic import names
 from .logic.terms import tables_in
 from .logic.transition import Unreadable
@@ -276,11 +277,11 @@ def _before_overflow(departures: Sequence[Departure]) -> list[Departure]:
 
 def _line_read(reading: Reading, witness: Witness) -> Cited | None:
     """The line that the reading has for the update or the start of the table that is shown."""
-    step = reading.step
-    shown = [step.variables[one] for one in tables_in(*filter(None, [step.shown])) & step.variables.keys()]
+    step = reading.written
+    shown = tables_in(*filter(None, [step.shown])) & step.variables.keys()
     if len(shown) != 1:
         return None
-    return stored_at(shown[0].line) if witness.episode else set_up_at(shown[0].start_line)
+    return updated_at(step, *shown) if witness.episode else set_up_at(step.variables[shown.pop()].start_line)
 
 
 def _rate(found: Algorithm | None) -> str | None:

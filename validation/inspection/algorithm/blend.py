@@ -2,7 +2,7 @@
 
 import sympy
 
-from ..departures import AT_ONCE, cited
+from ..departures import AT_ONCE, cited, set_up_at
 from ..logic import names, terms
 from ..logic.facts import canonical
 from ..logic.names import a, h, r, t, x
@@ -12,7 +12,15 @@ from . import schedules
 from .bonus import decay
 from .examples import difference, seen_apart, shortfall
 from .form import VALUE, OtherForm
-from .lines import holds_reward, is_bound, is_old_entry, line_of_bound, line_of_product, outside_ranges
+from .lines import (
+    holds_reward,
+    is_bound,
+    is_old_entry,
+    line_of_bound,
+    line_of_product,
+    outside_ranges,
+    together,
+)
 from .moments import MEAN, with_variance
 from .notation import plain, truncated
 from .tables import own_value
@@ -92,7 +100,9 @@ class Blend:
         """The new estimate before it is cut to a whole number, or a minimum or maximum is taken of it."""
         found = self.found
         if (inner := truncated(new)) is not None:
-            found.note("table.precision", "each new Q is cut to a whole number")
+            # The table's type may be what cuts it.
+            line = together([set_up_at(found.lines["initial"]), found.line("update")])
+            found.note("table.precision", "each new Q is cut to a whole number", line=line)
             return self._unwrapped(inner)
         if not isinstance(new, terms.Extreme):
             return new

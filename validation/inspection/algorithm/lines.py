@@ -13,11 +13,11 @@ from typing import Any
 
 import sympy
 
-from ..departures import cited, set_up_at
+from ..departures import Cited, cited, set_up_at
 from ..logic import names, terms
 from ..logic.facts import is_zero
 from ..logic.terms import Ite, Term
-from ..logic.transition import Line, Operation, Transition
+from ..logic.transition import Line, Operation, Transition, Variable
 
 _MAXIMA = terms.ArgMax | terms.Max | terms.Looped
 _LOOP = re.compile(r"(for|while) [^#]*:\s*(#|$)")
@@ -69,6 +69,17 @@ def write_lines(step: Transition, name: Any, every: bool = False) -> Line | None
     written = [line for line, _ in _writes(step, name, every)]
     lines = together(written if every else _at_visit(step, name, written))
     return lines or (step.variables[name].line if name in step.variables else None)
+
+
+def life_of_count(count: Variable) -> Line | None:
+    """Where a count starts and where it is raised. A wrong count may be the fault of either."""
+    start = count.start_line and Line(count.start_line.path, count.start_line.number)
+    return together([cited("the count is set up at", start), cited("raised at", count.line)] * bool(start))
+
+
+def updated_at(step: Transition, name: Any) -> Cited | None:
+    """The statements of a step that write to the table, if any do."""
+    return cited("the code updates this table at", together(line for line, _ in _writes(step, name)))
 
 
 def lines_of_value(step: Transition, name: Any, value: Term, at_visit: bool) -> Line | None:
@@ -153,9 +164,9 @@ def with_lines(raw: Transition) -> Transition:
     lines = {part: _line_among(raw, part, raw.choosing) for part in parts}
     choice = {part: line for part, line in lines.items() if line}
     given = cited(f"the action {'taken' if raw.owns_loop else 'returned'} at", raw.action_line)
-    # A dictionary's default may be given at its lookups.
+    # A table's first values may come from an earlier line, or be the default of its lookups.
     variables = {
-        name: replace(one, start_line=set_up_at(one.start_line)) if one.present is not None else one
+        name: replace(one, start_line=set_up_at(one.start_line)) if one.index else one
         for name, one in raw.variables.items()
     }
     variables = {

@@ -29,6 +29,7 @@ from .examples import difference, seen_apart, shortfall, steps_left
 from .form import OtherForm
 from .invariants import VISITED, after_step, counts, unwritten
 from .lines import (
+    guard_lines,
     holds_reward,
     is_bound,
     is_old_entry,
@@ -159,7 +160,8 @@ class NextValue:
             if not own_entry(step, name).has(a) or facts.same(own, new.xreplace({value: FALSE})):
                 continue
             if own == self.visit.estimate and seen_apart(facts, own, new.xreplace({value: FALSE})):
-                self.found.note("update.skipped", f"the update {where} is left out")
+                line = guard_lines(step, name)
+                self.found.note("update.skipped", f"the update {where} is left out", line=line)
                 continue
             guesses = (*foreign_parts(step, own), H, H - 1, terms.TRUE, self.found.initial)
             last = next((one for one in guesses if facts.same(own, new.xreplace({value: one}))), None)

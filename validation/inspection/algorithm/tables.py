@@ -186,9 +186,14 @@ def _simplified(step: Transition) -> Transition:
     beyond = (
         {one.func for one in reads(*at_last) if one.args[:1] in ((h + 1,), (H,))} if step.episodic else ()
     )
+    # So is that row of a table from which such a one is copied.
+    pending = list(beyond)
+    for variable in (step.variables[name] for name in pending if name in step.variables):
+        copied = {one.func for one in reads(variable.after) if one.args[:1] == (OTHER[h],)}
+        pending += copied - set(pending)
     variables = {}
     for name, one in step.variables.items():
-        known = to_end if name in beyond else facts
+        known = to_end if name in pending else facts
         start = simplified(one.start, to_end if one.after.has(terms.Looped) else known)
         variables[name] = replace(one, start=start, after=simplified(one.after, known))
     index = step.shown_index

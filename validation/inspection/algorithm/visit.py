@@ -18,7 +18,9 @@ from .examples import onset, seen_apart
 from .form import VALUE, Algorithm, OtherForm, count_by
 from .invariants import counts
 from .lines import (
+    guard_lines,
     holds_reward,
+    life_of_count,
     line_of_operation,
     line_of_part,
     line_of_product,
@@ -143,7 +145,8 @@ class Visit:
 
     def note_skipped(self, test: Term) -> None:
         """Notes that the update is left out where the test fails."""
-        line = cited("tested at", self.line_of(test) or self.line_of(Not(test)))
+        line = self.line_of(test) or self.line_of(Not(test))
+        line = cited("tested at", line) if type(line) is Line else guard_lines(self.step, self.estimate.func)
         fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
         if terms.reads(test) or not fails:
             if not seen_apart(self.facts, test, terms.TRUE):
@@ -162,6 +165,7 @@ class Visit:
         if gain := counts(step).get(name):
             count = count_by(keys or (), step.episodic)
             self.found.lines[count.name] = variable.line
+            self.found.lines[f"life of {count.name}"] = life_of_count(variable)
             return start + gain * (count - 1)
         buckets = [
             node.args[0].args[1]

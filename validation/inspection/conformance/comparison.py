@@ -5,6 +5,7 @@ import sympy
 from ....sim.agents.rule import Rule
 from ..algorithm.examples import difference
 from ..algorithm.form import WIDER_COUNTS, Algorithm
+from ..algorithm.lines import together
 from ..algorithm.notation import plain
 from ..algorithm.rules import algorithm_of, horizon_of
 from ..departures import AT_ONCE, Departure, Matters, Onset, cited
@@ -125,9 +126,11 @@ class Comparison:
             keys = (h, x, a) if self.own.episodic else (x, a)
             pooled = [_POOLED[key] for key in keys if key not in WIDER_COUNTS[count]]
             id, what = f"all_{pooled[0]}", f"a count that pools all {' and '.join(pooled)}"
-            line = cited("the count is raised at", self.own.lines.get(count.name))
+            line = self.own.lines.get(f"life of {count.name}")
         else:
             id, what = COUNTS[count]
+            if count.has(t) and (life := self.own.lines.get("life of t")):
+                line = together([life, cited("and used at", line) if type(line) is Line else line])
         verb = "have" if len(parts) > 1 else "has"
         words = f"{' and '.join(parts)} {verb} {what} in place of t, the number of {visits}"
         return self.own.departure(f"count.{id}", words, "yes", line)

@@ -4,6 +4,7 @@ The agent is asked for its table only between episodes, as in any run. Within on
 at directly, so none of its code runs halfway through an update.
 """
 
+import ast
 import inspect
 import linecache
 import math
@@ -13,7 +14,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -25,7 +26,6 @@ from ....sim.hosting import PythonAgent, Stop, View, World
 from ....sim.hosting.holdings import Holdings, attributes_of
 from ....sim.hosting.imports import is_users
 from ..departures import Cited, Witness, place_of
-from ..logic.transition import Line
 from ..recording.recorder import Recorder, world_of
 
 _MOST_VALUES, _MOST_TRACED = 24, 10_000
@@ -59,6 +59,23 @@ def _is_built_in(part: Any) -> bool:
     return str(part.__module__).partition(".")[0] == __name__.partition(".")[0]
 
 
+@lru_cache(maxsize=16)
+def _last_lines(source: str) -> dict[int, int]:
+    """For each line of a simple statement, the last line of that statement."""
+    with suppress(SyntaxError):
+        nodes = (one for one in ast.walk(ast.parse(source)) if isinstance(one, ast.stmt))
+        spans = ((one.lineno, one.end_lineno or 0) for one in nodes if not {"body", "cases"} & {*one._fields})
+        return {number: last for first, last in spans for number in range(first, last + 1)}
+    return {}
+
+
+def _statement(path: str, number: int) -> str:
+    """The code from that line to the end of its statement."""
+    lines = linecache.getlines(path)
+    last = _last_lines("".join(lines)).get(number, number)
+    return " ".join(one.strip().removesuffix("\\").strip() for one in lines[number - 1 : last])
+
+
 def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | None = None) -> Witness:
     """With the statement that stores the wrong number, or that hands over the wrong action.
 
@@ -80,12 +97,10 @@ def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | Non
         return seen
     if read is None:
         # The statement may be a mere lookup, at which a dictionary fills in its default.
-        return replace(seen, lead="first present after")
-    lead = read.lead
-    if witness.episode:
-        lead = "unchanged; " * tracer.is_unchanged + "the code updates this table at"
+        return replace(seen, lead="put there during")
+    lead = "unchanged; " * tracer.is_unchanged + read.lead
     seen = seen if seen.line == place_of(read) else witness
-    return replace(seen, line=place_of(read), statement=read.statement, lead=lead)
+    return replace(seen, line=place_of(read), statement=_statement(read.path, read.number), lead=lead)
 
 
 def with_suspect(agent: PythonAgent, witness: Witness, seed: int) -> Witness:
@@ -235,7 +250,7 @@ class _Tracer:
     def __init__(self, world: World, witness: Witness, agent: PythonAgent) -> None:
         self._world, self._witness, self.located, self._is_own = world, witness, witness, _frames_of(agent)
         self._stores = _Stores(witness.found, _Data(agent.source.packages, libraries=True))
-        self._episode = 0
+        self._episode, self._text = 0, cache(_statement)
         # Whether the entry had the wrong number both before and after the witness's episode.
         self.is_unchanged = False
         # The statement under way, and the last that was reached before an action.
@@ -310,6 +325,6 @@ class _Tracer:
             for name, value in frame.f_locals.items()
             if (type(value) in (bool, int, float) or isinstance(value, _NUMPY)) and abs(value) < 1e300
         ]
-        statement, values = Line(path, line).statement, dict(numbers[:_MOST_VALUES])
+        statement, values = self._text(path, line), dict(numbers[:_MOST_VALUES])
         place = f"{Path(path).name}:{line}"
         return replace(self._witness, line=place, statement=statement, values=values, lead="stored at")

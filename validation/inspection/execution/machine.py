@@ -183,15 +183,14 @@ class Machine:
         guard = [one for one in self.guard if one not in cells.guard]
         self.flow.write(self.line, store, self.guard, not (guard or store.formals))
         before = store.content
-        self.set(store, merge(And(*guard, *map(Equal, store.formals, at), written), value, before))
+        where = And(*guard, *map(Equal, store.formals, at), written)
+        self.set(store, merge(where, value, before))
         if self.line and store.content is not before:
             self.written.append((store, self.line, value, (*at, written)))
         # A table is put down to the line that sets its usual entries, and not to one that sets a last row.
-        usual = dict.fromkeys(names.SIZES, sympy.Integer(9)) | dict.fromkeys(
-            store.formals[len(at) :], sympy.Integer(2)
-        )
+        usual = dict.fromkeys(names.SIZES, sympy.Integer(9)) | dict.fromkeys(store.formals, sympy.Integer(2))
         if store.content is not before and not (
-            self.lasting is None and store.line and written.xreplace(usual) == FALSE
+            self.lasting is None and store.line and where.xreplace(usual) == FALSE
         ):
             store.line = self.line
 
