@@ -191,8 +191,7 @@ def _failure(name: str, departures: Sequence[Departure], w: Witness | None) -> F
     details = [f"The run: {scenario.name}. {looked}", *filter(None, [w.note])]
     if w.line:
         details.append(f"{w.line}: {w.statement}")
-        moment = "as the action is handed over" if w.of_action else "just after it"
-        details += [f"Local values {moment}: {_listed(w.values, 7)}."] * bool(w.values)
+        details += [f"Local values {w.moment}: {_listed(w.values, 7)}."] * bool(w.values)
     summary += f" {w.suspect}" * bool(w.suspect)
     return Finding("fail", summary, witness=witness | {"line": w.line}, details=details)
 

@@ -118,7 +118,7 @@ class Witness:
 
     With `of_action`, it is the choice of `a` that is wrong. `basis` says where `expected` comes from, in
     words that the number completes. `line` is the place of `statement`, `lead` says what that does, and
-    `values` are the local numbers just after it. `suspect` names a branch that this entry took first.
+    `values` are the local numbers at that `moment`. `suspect` names a branch that this entry took first.
     """
 
     scenario: Scenario
@@ -135,6 +135,7 @@ class Witness:
     values: Mapping[str, float] = field(default_factory=dict)
     suspect: str = ""
     lead: str = ""
+    moment: str = "just after it"
     basis: str = "the reference has"
 
 

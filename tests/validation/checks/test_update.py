@@ -400,7 +400,7 @@ def test_the_witness_names_the_statement(name, statement):
     assert list(finding.witness) == ["episode", "h", "x", "a", "expected", "found", "line"]
     file, line = finding.witness["line"].split(":")
     assert statement in linecache.getline(str(Path(learners.__file__).with_name(file)), int(line))
-    assert any(detail.startswith("Local values there: ") for detail in finding.details)
+    assert any(detail.startswith("Local values ") for detail in finding.details)
 
 
 class SetsUpTwice(Hoeffding):
@@ -418,7 +418,7 @@ class SetsUpTwice(Hoeffding):
 
 def test_local_values_are_those_of_the_execution_that_wrote_the_entry():
     finding = Audited(SetsUpTwice).conformance
-    (shown,) = (one for one in finding.details if one.startswith("Local values there: "))
+    (shown,) = (one for one in finding.details if one.startswith("Local values "))
     assert f"start = 0.25, stage = {finding.witness['h']}, state = {finding.witness['x']}" in shown
 
 
@@ -655,7 +655,7 @@ def test_each_line_of_the_pseudocode_is_that_of_the_statement_shown():
         ("Q(h, x, a) <- alpha", "self.blend("),
     ):
         file, line = next(row[1] for row in rows if row[0].strip().startswith(step)).split(":")
-        assert statement in linecache.getline(str(Path(__file__).parents[2] / file), int(line))
+        assert statement in linecache.getline(str(Path(__file__).parents[2] / file.split()[-1]), int(line))
 
 
 @pytest.mark.parametrize(
@@ -744,7 +744,7 @@ def test_first_values_are_put_down_to_the_set_up():
     audited = Audited(FillsAtLookups)
     for step, start in (("Q(", "self.Q = "), ("paid", "self.paid = "), ("N(", "self.N = np.ones")):
         assert [one[: len(start)] for one in statements_cited(audited, step)] == [start]
-    assert "starts at 0 (first present after " in Audited(HidesItsDefault).conformance.summary
+    assert "starts at 0 (put there during " in Audited(HidesItsDefault).conformance.summary
 
 
 def test_a_reason_quotes_no_formula_that_the_code_does_not_have():

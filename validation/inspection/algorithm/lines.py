@@ -6,7 +6,7 @@ Where no such line is known, a `Cited` line says what its statement does do.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations, starmap
 from typing import Any
@@ -16,6 +16,7 @@ import sympy
 from ..departures import Cited, cited, set_up_at
 from ..logic import names, terms
 from ..logic.facts import is_zero
+from ..logic.flow import Routes
 from ..logic.terms import Ite, Term
 from ..logic.transition import Line, Operation, Transition, Variable
 
@@ -109,20 +110,21 @@ def _choosing(term: Term) -> Iterator[Term]:
         yield from (one for part in parts for one in _choosing(part))
 
 
-def _behind(step: Transition, tables: Iterable[Any] | None = None) -> frozenset[Hashable]:
+def _behind(step: Transition, tables: Iterable[Any] | None = None) -> Routes:
     """The routes of the lines on which the writes to these tables, or to any, depend."""
     names = step.writes if tables is None else tables
     return step.flow.behind(line for name in names for line, _ in _writes(step, name, True))
 
 
-def _computing(step: Transition, term: Term, routes: Collection[Hashable]) -> list[Line]:
+def _computing(step: Transition, term: Term, routes: Routes) -> list[Line]:
     """The lines on these routes that compute the term. A constant may have a line of the set-up."""
     if term in step.computed_at:
-        return [one for one in step.computed_at[term] if one.route in routes]
+        lines = [one for one in step.computed_at[term] if one.route in routes]
+        return [one for one in lines if not routes[one.route]] or lines
     return [step.origins[term]] if term in step.origins and names.is_fixed(term) else []
 
 
-def _line_among(step: Transition, part: Term, routes: Collection[Hashable]) -> Line | None:
+def _line_among(step: Transition, part: Term, routes: Routes) -> Line | None:
     """The part's first line. A branch may have simplified it, so the only line with such a part will do."""
 
     def kind(term: Term) -> tuple[Any, ...]:

@@ -171,7 +171,7 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
     row, bare, value, changes = max(misfits, key=lambda misfit: misfit[0])
     scale = (run.found[0] - bare[0]) / rate[0] / unit[0]
     bonus = scale * unit if scale > 0 else rule.evaluate(rule.width, task, t=t, h=run.h) + 0 * unit
-    changes += ["its bonus scaled to fit the run's first update"] * bool(scale > 0)
+    changes += ["its bonus scaled to fit the run's first step"] * bool(scale > 0)
     # The fit can absorb a few wrong entries, and then give way at one that has the first update's constant.
     strays = ~np.isclose(run.found, bare + rate * bonus, 0, 10 * noise * rate)
     words = (

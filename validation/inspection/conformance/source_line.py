@@ -26,6 +26,7 @@ from ....sim.hosting import PythonAgent, Stop, View, World
 from ....sim.hosting.holdings import Holdings, attributes_of
 from ....sim.hosting.imports import is_users
 from ..departures import Cited, Witness, place_of
+from ..logic.flow import Line
 from ..recording.recorder import Recorder, world_of
 
 _MOST_VALUES, _MOST_TRACED = 24, 10_000
@@ -60,20 +61,24 @@ def _is_built_in(part: Any) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _last_lines(source: str) -> dict[int, int]:
-    """For each line of a simple statement, the last line of that statement."""
+def _spans(source: str) -> dict[int, range]:
+    """For each line of a simple statement, all the lines of that statement."""
     with suppress(SyntaxError):
         nodes = (one for one in ast.walk(ast.parse(source)) if isinstance(one, ast.stmt))
-        spans = ((one.lineno, one.end_lineno or 0) for one in nodes if not {"body", "cases"} & {*one._fields})
-        return {number: last for first, last in spans for number in range(first, last + 1)}
+        simple = (one for one in nodes if not {"body", "cases"} & {*one._fields})
+        spans = (range(one.lineno, (one.end_lineno or 0) + 1) for one in simple)
+        return {number: span for span in spans for number in span}
     return {}
+
+
+def _span(path: str, number: int) -> range:
+    return _spans("".join(linecache.getlines(path))).get(number, range(number, number + 1))
 
 
 def _statement(path: str, number: int) -> str:
     """The code from that line to the end of its statement."""
-    lines = linecache.getlines(path)
-    last = _last_lines("".join(lines)).get(number, number)
-    return " ".join(one.strip().removesuffix("\\").strip() for one in lines[number - 1 : last])
+    lines = linecache.getlines(path)[number - 1 : _span(path, number)[-1]]
+    return " ".join(one.strip().removesuffix("\\").strip() for one in lines)
 
 
 def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | None = None) -> Witness:
@@ -84,7 +89,7 @@ def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | Non
     initial value, and where no statement is seen to store the number.
     """
     task, before = witness.scenario.task(seed), sys.gettrace()
-    tracer = _Tracer(world_of(agent, witness.scenario, seed), witness, agent)
+    tracer = _Tracer(world_of(agent, witness.scenario, seed), witness, agent, read)
     try:
         if witness.episode <= 1:
             sys.settrace(tracer.on_event)
@@ -99,6 +104,9 @@ def with_line(agent: PythonAgent, witness: Witness, seed: int, read: Cited | Non
         # The statement may be a mere lookup, at which a dictionary fills in its default.
         return replace(seen, lead="put there during")
     lead = "unchanged; " * tracer.is_unchanged + read.lead
+    if len(tracer.runs) == 1:
+        when = f"at stage {witness.h} of that episode" if witness.scenario.horizon else "in that step"
+        seen = replace(tracer.runs[0], moment=f"just after it ran {when}")
     seen = seen if seen.line == place_of(read) else witness
     return replace(seen, line=place_of(read), statement=_statement(read.path, read.number), lead=lead)
 
@@ -247,12 +255,15 @@ class _Tracer:
 
     holds_no_state = True
 
-    def __init__(self, world: World, witness: Witness, agent: PythonAgent) -> None:
+    def __init__(self, world: World, witness: Witness, agent: PythonAgent, read: Line | None) -> None:
+        self._read = read
         self._world, self._witness, self.located, self._is_own = world, witness, witness, _frames_of(agent)
         self._stores = _Stores(witness.found, _Data(agent.source.packages, libraries=True))
-        self._episode, self._text = 0, cache(_statement)
+        self._episode, self._h, self._text = 0, 0, cache(_statement)
         # Whether the entry had the wrong number both before and after the witness's episode.
         self.is_unchanged = False
+        # The executions of the statement `read` in the step of the witness.
+        self.runs: list[Witness] = []
         # The statement under way, and the last that was reached before an action.
         self._running: tuple[FrameType, int] | None = None
         self._latest = witness
@@ -268,10 +279,10 @@ class _Tracer:
         witness = self._witness
         if h == 0 and self._episode + 1 == witness.episode and not witness.of_action:
             self.is_unchanged = self._shown() == witness.found
-        self._episode += h == 0
+        self._episode, self._h = self._episode + (h == 0), h
         if witness.of_action and (self._episode, h) == (witness.episode, witness.h):
             if (state, action) == (witness.x, witness.a):
-                self.located = replace(self._latest, lead="handed over at")
+                self.located = replace(self._latest, lead="handed over at", moment="at that moment")
             raise Stop
         if self._episode > witness.episode:
             self.end()
@@ -306,8 +317,19 @@ class _Tracer:
             used = {name: frame.f_globals.get(name) for name in frame.f_code.co_names}
             data = {name: one for name, one in used.items() if not (callable(one) or inspect.ismodule(one))}
             self._stores.look(data | dict(frame.f_locals), lambda: self._running and self._at(*self._running))
+            self._note_run(frame, event)
             self._running = self._next(frame, event)
         return self.on_event
+
+    def _note_run(self, frame: FrameType, event: str) -> None:
+        """Keeps the local values if the statement `read` has just come to its end."""
+        read, witness = self._read, self._witness
+        if not (read and witness.episode and self._h == witness.h and len(self.runs) < 2):
+            return
+        if self._running and self._running[0] is frame and frame.f_code.co_filename == read.path:
+            span = _span(read.path, read.number)
+            if self._running[1] in span and (event == "return" or frame.f_lineno not in span):
+                self.runs.append(self._at(frame, read.number))
 
     def _next(self, frame: FrameType, event: str) -> tuple[FrameType, int] | None:
         """The statement that runs after the event. After a return, it is the rest of the caller's."""

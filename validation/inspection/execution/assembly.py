@@ -1,6 +1,5 @@
 """Puts the transition together from the last pass over the step."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import sympy
 
 from ..logic import names, terms
+from ..logic.flow import Routes
 from ..logic.induction import discharged
 from ..logic.terms import Term
 from ..logic.transition import Line, Transition, Variable
@@ -16,7 +16,10 @@ from .carrying import Leaf
 from .deferral import Deferred
 from .loops import Round
 from .machine import Machine
-from .values import NO_KEY, OUT_OF_RANGE, Store, terms_in
+from .values import NO_KEY, OUT_OF_RANGE, Array, Store, Value, options, terms_in
+
+# Each write's line, its value, and the terms that say where it goes.
+_Writes = list[tuple[Line, Value, tuple[Term, ...]]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Choosing:
 
     action: Term
     line: Line | None
-    routes: frozenset[Hashable]
+    routes: Routes
     shown: Term | None
     shown_index: tuple[Term, ...]
 
@@ -53,10 +56,19 @@ def _start_line(store: Store, start_lines: dict[Store, Line | None]) -> Line | N
     return line
 
 
-def _lines_ahead(m: Machine, store: Store, stage: Term) -> frozenset[Line]:
+def _writes_to(m: Machine, store: Store, seen: Round) -> _Writes:
+    """The step's writes to the store. If it is given new arrays, the writes to those count too."""
+    held = (seen.given.get(store), *(value for own, _, value, _ in m.written if own is store))
+    arrays = {one.cells for value in held for one in options(value) if isinstance(one, Array)}
+    return [
+        (line, value, where) for own, line, value, where in m.written if own is store or own.cells in arrays
+    ]
+
+
+def _lines_ahead(writes: _Writes, stage: Term) -> frozenset[Line]:
     """The lines that write only to entries of the next state."""
     ahead, others = set[Line](), set[Line]()
-    for line, where in ((line, where) for own, line, _, where in m.written if own is store):
+    for line, _, where in writes:
         place = progress.plainly(sympy.Tuple(*where), stage=stage)
         (ahead if place.has(names.y) and not place.has(names.x) else others).add(line)
     return frozenset(ahead - others)
@@ -95,6 +107,7 @@ def assembled(
         )
         for noted in list[Any]([m.obligations, m.narrow])
     )
+    writes = {leaf: _writes_to(m, store, seen) for leaf, store in stores.items()}
     computed_at: dict[Term, tuple[Line, ...]] = {}
     for term, lines in ((plain(term), lines) for term, lines in m.computed_at.items()):
         computed_at[term] = (*computed_at.get(term, ()), *lines.values())
@@ -118,17 +131,13 @@ def assembled(
             for one in m.operations
         ),
         {
-            leaf.name: tuple(
-                (line, tuple(map(plain, terms_in(value))))
-                for own, line, value, _ in m.written
-                if own is store
-            )
+            leaf.name: tuple((line, tuple(map(plain, terms_in(value)))) for line, value, _ in writes[leaf])
             for leaf, store in stores.items()
         },
         choosing=choosing.routes,
         computed_at=computed_at,
         flow=m.flow,
-        ahead={leaf.name: _lines_ahead(m, store, clock.stage) for leaf, store in stores.items()},
+        ahead={leaf.name: _lines_ahead(writes[leaf], clock.stage) for leaf in stores},
     ).mapped(plain)
     whole = progress.with_start(transition if deferred else progress.with_history(transition))
     return whole if deferred else discharged(whole, (OUT_OF_RANGE, NO_KEY))

@@ -67,6 +67,8 @@ class Round:
     after: dict[Leaf, Term]
     result: Any
     mark: Mark
+    # What each store that is carried held as the round began.
+    given: dict[Store, Value]
 
 
 class Costly(BaseException):
@@ -117,6 +119,7 @@ def one_round(
         live = [one for one in carried.values() if one.store.cells not in replaced]
         for one in live:
             m.set(one.store, one.build(m, content))
+        given = {one.store: one.store.content for one in live}
         skims = m.skims and is_first and not m.skimming
         try:
             m.skimming |= skims
@@ -145,7 +148,7 @@ def one_round(
             after = {leaf: term for one in live for leaf, term in one.contents(m, one.store.content)}
             m.undo_writes(mark)
             start = {leaf: term for one in live for leaf, term in one.contents(m, one.start)}
-            return Round(live, start, after, result, mark)
+            return Round(live, start, after, result, mark, given)
         m.undo(mark)
     raise NotFollowed("what this loop changes could not be settled")
 

@@ -153,7 +153,7 @@ class Machine:
             return self.derived(cells.lost, *at, *index)
         store = cells.store(key, len(index))
         store.was_read = True
-        self.flow.read(self.line, store)
+        self.flow.read(self.line, store, bool(store.formals) and cells.serial < (self.lasting or 0))
         if self.reading is not None:
             self.reading.append(store)
         value = substituted(store.content, dict(zip(store.formals, (*at, *index), strict=True)))

@@ -128,7 +128,7 @@ class Play:
     def _begin(self, mark: Mark) -> None:
         self.mark, self.action, self.action_line, self.shown = mark, None, None, None
         self.m.recent, self.m.written, self._objects.carried = set(), [], []
-        self.m.computed_at, self.m.flow, self._choosing = {}, Flow(), frozenset[Hashable]()
+        self.m.computed_at, self.m.flow, self._choosing = {}, Flow(), dict[Hashable, bool]()
         self._own: dict[Leaf, Term] = {}
         self._deferred: Deferred | None = None
         # The condition on which this round has called env.step.

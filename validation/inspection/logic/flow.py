@@ -2,12 +2,15 @@
 
 import linecache
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
 
 from .terms import Not, Term, conjuncts
+
+# Routes on which something depends, each with whether that is only by way of a table.
+Routes = Mapping[Hashable, bool]
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Flow:
 
     def __init__(self) -> None:
         self._sources: dict[Hashable, set[Hashable]] = defaultdict(set)
+        # The same for values that come by way of a table of the agent's.
+        self._remote: dict[Hashable, set[Hashable]] = defaultdict(set)
         self._writers: dict[Hashable, dict[Hashable, Line]] = defaultdict(dict)
         self._tests: dict[Term, dict[Hashable, Line]] = defaultdict(dict)
         self._guards: dict[Hashable, dict[Hashable, Line]] = defaultdict(dict)
@@ -48,9 +53,9 @@ class Flow:
         if line:
             self._sources[line.route].update(one.route for one in sources if one)
 
-    def read(self, line: Line | None, store: Hashable) -> None:
+    def read(self, line: Line | None, store: Hashable, is_table: bool) -> None:
         if line and store in self._writers:
-            self._sources[line.route].update(self._writers[store])
+            (self._remote if is_table else self._sources)[line.route].update(self._writers[store])
 
     def write(
         self, line: Line | None, store: Hashable, guard: Iterable[Term] = (), is_whole: bool = False
@@ -73,6 +78,7 @@ class Flow:
         """What the line and its callers go on with comes from outside the code."""
         while line:
             self._sources.pop(line.route, None)
+            self._remote.pop(line.route, None)
             line = line.caller
 
     def writers(self, store: Hashable) -> list[Line]:
@@ -82,10 +88,13 @@ class Flow:
         """The `if` statements that test a condition under which the line writes."""
         return list(self._guards.get(line.route, {}).values())
 
-    def behind(self, lines: Iterable[Line | None]) -> frozenset[Hashable]:
+    def behind(self, lines: Iterable[Line | None]) -> Routes:
         """The routes of these lines, and of all on which they depend."""
-        pending, found = [one.route for one in lines if one], set[Hashable]()
-        for route in (one for one in pending if one not in found):
-            found.add(route)
-            pending += self._sources.get(route, ())
-        return frozenset(found)
+        found: dict[Hashable, bool] = {}
+        pending, later = [one.route for one in lines if one], list[Hashable]()
+        for routes, is_remote in ((pending, False), (later, True)):
+            for route in (one for one in routes if one not in found):
+                found[route] = is_remote
+                routes += self._sources.get(route, ())
+                later += self._remote.get(route, ())
+        return found

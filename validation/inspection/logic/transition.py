@@ -1,7 +1,7 @@
 """What one step of an agent does to all that it holds, as terms."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from . import names
 from .facts import Facts
-from .flow import Flow, Line
+from .flow import Flow, Line, Routes
 from .terms import Equal, Less, Not, Term, at_most, either, function_of, tables_in
 
 
@@ -128,7 +128,7 @@ class Transition:
     operations: tuple[Operation, ...] = field(default=(), repr=False)
     writes: Mapping[Any, tuple[tuple[Line, tuple[Term, ...]], ...]] = field(default_factory=dict, repr=False)
     choice: Mapping[Term, Line] = field(default_factory=dict, repr=False)
-    choosing: frozenset[Hashable] = field(default=frozenset(), repr=False)
+    choosing: Routes = field(default_factory=dict, repr=False)
     computed_at: Mapping[Term, tuple[Line, ...]] = field(default_factory=dict, repr=False)
     flow: Flow = field(default_factory=Flow, repr=False, compare=False)
     ahead: Mapping[Any, frozenset[Line]] = field(default_factory=dict, repr=False)
