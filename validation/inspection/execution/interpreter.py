@@ -9,6 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from ....sim.compiler.translation.syntax import Definition, bound_names, yields
+from ..logic.solver import OutOfEffort
 from ..logic.terms import FALSE, TRUE, And, Term
 from ..logic.transition import Line
 from . import operators
@@ -130,7 +131,7 @@ class Interpreter:
             self._go_to(statement, scope)
             self._statements += 1
             if self._statements > _MOST_STATEMENTS:
-                raise TooLong
+                raise TooLong(m.line)
             run = partial(self._statement, statement, scope)
             goes_on = run() if reached == TRUE else m.attempt(reached, run)
             reached = And(reached, TRUE if goes_on is UNBOUND else goes_on)
@@ -149,6 +150,9 @@ class Interpreter:
             raise NotFollowed(f"a {kind} statement is not followed")
         try:
             goes_on = method(node, scope)
+        except OutOfEffort as stop:
+            stop.args = stop.args or (self.m.line,)
+            raise
         except MISFITS as error:
             raise NotFollowed("this statement is not followed") from error
         return TRUE if goes_on is None else goes_on

@@ -13,7 +13,6 @@ from ..logic import terms
 from ..logic.facts import Facts
 from ..logic.flow import Flow
 from ..logic.names import H, K, T, h, k, n
-from ..logic.solver import OutOfEffort
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Ite, Less, Mod, Not, Term, either, fresh, implies
 from ..logic.transition import Line, Transition, Unreadable
 from . import arrays, dictionaries, loops, progress
@@ -482,10 +481,8 @@ def transition_of(
                 failure = stop
         except NotFollowed as stop:
             failure = Unreadable(str(stop), stop.line or play.m.line)
-        except OutOfEffort:
-            raise OutOfEffort(play.m.line) from None
-        except TooLong:
-            raise Unreadable("the reading takes too many steps", play.m.line) from None
+        except TooLong as stop:
+            raise Unreadable("the reading takes too many steps", *stop.args) from None
         if remedies := play.m.remedies[failure.reason] - granted:
             # If they do not help at that line, this reason is the one in the user's own terms.
             first.setdefault(failure.line, failure)
