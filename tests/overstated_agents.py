@@ -142,6 +142,50 @@ class WrapsItsCount(Arrays):
         return (1 - alpha) * old + alpha * (target + math.sqrt(self.H**3 * self.iota / (int(t) + 1)))
 
 
+class LagsFromZero(StoresValues):
+    def build(self):
+        super().build()
+        self.V[:] = 0
+
+    def observe(self, h, s, a, r, y):
+        self.V[h, s] = min(self.H, self.Q[h, s].max())
+        Arrays.observe(self, h, s, a, r, y)
+
+
+class HasWholeLog(HasBonus):
+    def bonus(self, h, s, t):
+        return self.iota * math.sqrt(self.H**3 / t)
+
+
+class AveragesPairs(Arrays):
+    """It has no normal form, and starts at the steps that remain."""
+
+    def build(self):
+        super().build()
+        self.Q[:] = (self.H - np.arange(self.H))[:, None, None]
+        self.total = np.zeros(self.Q.shape)
+
+    def observe(self, h, s, a, r, y):
+        self.N[h, s, a] += 1
+        self.total[h, s, a] += r + self.value(h + 1, y)
+        if self.N[h, s, a] % 2 == 0:
+            self.Q[h, s, a], self.total[h, s, a] = self.total[h, s, a] / 2, 0
+
+
+def leaves_before_learning(env, task):
+    Q = np.ones((task.horizon + 1, task.states, task.actions))
+    task.watch(lambda: Q[:-1])
+    for _ in range(task.episodes):
+        s = env.reset()[0]
+        for h in range(task.horizon):
+            a = int(Q[h, s].argmax())
+            y, r, terminated = env.step(a)[:3]
+            if terminated:
+                break
+            Q[h, s, a] += 0.1 * (r + Q[h + 1, y].max() - Q[h, s, a])
+            s = y
+
+
 class HasThreeConstants(Arrays):
     """Algorithm 2, with a constant of its own for each term of beta."""
 

@@ -25,7 +25,7 @@ from .algorithm.reading import Reading, read
 from .algorithm.rules import NoFormula, algorithm_of, rule_of, text_of
 from .conformance import observed, two_readings
 from .conformance.confirmation import confirm, confirming_runs
-from .conformance.formulas import compare
+from .conformance.formulas import accepted_start, compare
 from .conformance.hazards import hazards
 from .conformance.source_line import with_line
 from .departures import Cited, Departure, Witness, harmful_first, set_up_at
@@ -144,6 +144,7 @@ class Examine:
         compared = (
             compare(own, like) if own and like and like.fingerprint != paper.fingerprint else beside_paper
         )
+        of_formulas = compared.departures if compared else accepted_start(reading, like or paper)
         holes = [
             *reading.doubts,
             *(compared.holes if compared else [str(reading.other_form)]),
@@ -152,7 +153,7 @@ class Examine:
         holes += own.holes if own else []
         found = Examination(
             like=like or paper,
-            departures=harmful_first(_before_overflow([*direct, *(compared.departures if compared else ())])),
+            departures=harmful_first(_before_overflow([*direct, *of_formulas])),
             holes=holes,
             constants=compared.constants if compared else {},
             logs=compared.logs if compared else (),

@@ -15,9 +15,8 @@ from regretlab.validation.inspection.evidence import AgentEvidence
 @cache
 def report(code):
     """The conformance finding, and the rule that was read."""
-    paper = "hoeffding"
-    if issubclass(code, agents.Tutorial | agents.HasThreeConstants):
-        paper = "discounted" if issubclass(code, agents.Tutorial) else "bernstein"
+    papers = {agents.Tutorial: "discounted", agents.HasThreeConstants: "bernstein"}
+    paper = next((papers[one] for one in getattr(code, "__mro__", ()) if one in papers), "hoeffding")
     like, context = builtin_rule(f"ucb-{paper}"), Context(Inline(), 1, "quick", 0.01)
     evidence = AgentEvidence(python_agent(code, {}, like.setting), like)
     return update.conformance(evidence, context), evidence.rule(context)
@@ -42,6 +41,10 @@ def report(code):
             ": the target",
         ),
         (agents.StartsValuesAbove, "the formula for a visited one would give H - h - 1", "its Q would"),
+        (agents.AveragesPairs, "Accepted: Q starts at H - h", "does not start"),
+        (agents.leaves_before_learning, "is not updated if terminal(x') != 0", "were not compared"),
+        (agents.LagsFromZero, "worth 0 until it is visited", "Accepted"),
+        (agents.HasWholeLog, "its log factor has another power", "times as large"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )

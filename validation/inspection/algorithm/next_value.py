@@ -327,6 +327,9 @@ class NextValue:
             self._note(
                 "stale", "V is set from Q as it was before the update, so it is one visit old", line=written
             )
+            if variable.start == 0 and difference(step.facts.simplify(define(new, self._starts)), 0):
+                words = "a state is worth 0 until it is visited"
+                self._note("starts_at_zero", words, line=set_up_at(variable.start_line))
             return self._peel(new.xreplace(index))
         if later.has(terms.Binder) or any(
             entry.args not in (keys, (*keys, a)) for entry in terms.reads(later)

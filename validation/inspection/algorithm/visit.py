@@ -149,7 +149,7 @@ class Visit:
         line = cited("tested at", line) if type(line) is Line else guard_lines(self.step, self.estimate.func)
         fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
         if terms.reads(test) or not fails:
-            if not seen_apart(self.facts, test, terms.TRUE):
+            if not seen_apart(self.step.facts, test, terms.TRUE):
                 raise OtherForm(f"its update depends on whether {plain(test)}", line)
             fails = AT_ONCE
         words = f"the visited entry of Q is not updated if {plain(Not(test))}"

@@ -211,6 +211,8 @@ def _other_size(both: Comparison, found: Match) -> None:
     if seen and wrong.has(terms.Condition):
         both.note("bonus.size", words + ", and their ratio changes" * bool(seen.condition), onset=seen)
     elif varies(wrong, iota, h):
+        if len(found.factors) == 1 and extra.as_base_exp()[0] == iota:
+            words += ": its log factor has another power"
         both.note("bonus.form", words, "perhaps")
     else:
         if len(found.factors) == 1 and _subject(both) == "it":

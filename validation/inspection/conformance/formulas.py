@@ -15,9 +15,11 @@ from ..algorithm import description
 from ..algorithm.examples import difference, shortfall
 from ..algorithm.form import Algorithm
 from ..algorithm.notation import plain
+from ..algorithm.reading import Reading
 from ..algorithm.rules import effective_horizon
 from ..algorithm.statements import abbreviated
-from ..departures import Onset
+from ..algorithm.tables import OWN
+from ..departures import Departure, Onset
 from ..logic import names, terms
 from ..logic.evaluation import point_with, value_at
 from ..logic.facts import Facts
@@ -42,6 +44,17 @@ def compare(own: Algorithm, rule: Rule) -> Comparison:
     _clip(both)
     _form(both)
     return both
+
+
+def accepted_start(reading: Reading, rule: Rule) -> list[Departure]:
+    """What is accepted of the first values of an agent with no normal form, if it acts on what it shows."""
+    step, score = reading.step, reading.action.score
+    if step.shown is None or step.shown.xreplace(OWN) != score or score.func not in reading.written.variables:
+        return []
+    variable = step.variables[score.func]
+    own = Algorithm(step.episodic, variable.start_at(*score.args), lines={"initial": variable.start_line})
+    _initial(both := Comparison(own, rule))
+    return [one for one in both.departures if one.matters == "no"]
 
 
 def _initial(both: Comparison) -> None:
