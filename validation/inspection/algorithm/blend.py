@@ -172,7 +172,8 @@ class Blend:
         parts = (
             node
             for node in sympy.preorder_traversal(new)
-            if node.has(r) and names.is_fixed(node, r, h, x, a) and not (node.is_Add or node.is_Mul)
+            if node.has(r) and names.is_fixed(node, r, h, x, a)
+            if not isinstance(node, sympy.Add | sympy.Mul | terms.Group)
         )
         made = next((node for node in parts if not new.xreplace({node: sympy.Dummy()}).has(r)), r)
         return new.xreplace({made: r}), made

@@ -8,19 +8,19 @@ import sympy
 
 from ..logic import names
 from ..logic.names import a, h, k, n, t, x
-from ..logic.terms import INFINITY, Term
+from ..logic.terms import INFINITY, TRUE, Term
 from .blend import constant_part
 from .form import WIDER_COUNTS, Algorithm
-from .notation import plain
+from .notation import label, plain
 from .rules import effective_horizon
-from .statements import abbreviated
+from .statements import HORIZON, abbreviated
 
 _KEYS = {h: "stage", x: "state", a: "action"}
 _MEANINGS = {
     h: "h counts the stages from 0",
     k: "k counts the episodes before this one",
     n: "n counts the steps before this one",
-    names.variance: "the variance is that of the entry's next values so far",
+    names.variance: "the variance is that of the entry's next values so far, this one included",
     **{
         count: f"{count} counts the visits so far with this {' and '.join(map(_KEYS.__getitem__, keys))}"
         for count, keys in WIDER_COUNTS.items()
@@ -102,7 +102,7 @@ def formulas(found: Algorithm) -> dict[str, Term]:
 def _clauses(found: Algorithm) -> Iterator[str]:
     parts = formulas(found)
     if found.meaning is not None:
-        yield f"Q stands for {plain(found.meaning)}"
+        yield f"Q stands for {plain(found.meaning)}, in the code's names"
     yield f"Q starts at {plain(found.initial)}"
     if "rate" in parts:
         yield f"the rate is {plain(found.rate)}"
@@ -128,13 +128,22 @@ def clipped(found: Algorithm) -> str:
 
 
 def description(found: Algorithm) -> str:
-    """One or two sentences, without the last full stop."""
+    """A few sentences, without the last full stop."""
     shown = [sympy.sympify(one) for one in (*formulas(found).values(), found.meaning or 0)]
     meanings = legend(*shown)
     if found.stages and found.width.has(t):
         meanings.insert(0, "t is the length of the stage")
+    elif (found.guard != TRUE or found.has("count.")) and any(one.has(t) for one in shown):
+        meanings.insert(0, "t is the code's count of the entry, which need not be its visits")
+    called = label(found.table or "Q") if found.meaning is None else "Q"
+    if called.lower() not in ("q", "table", "rows", "held") and not called[-1].isdigit():
+        meanings.insert(0, f"Q is the table {called}")
     if (horizon := effective_horizon(found)) is not None:
-        rate, width = (abbreviated(one, [(names.H, horizon, None)]) for one in (found.rate, found.width))
+        rate, width = (abbreviated(one, [(HORIZON, horizon, None)]) for one in (found.rate, found.width))
         found = replace(found, rate=rate, width=width)
-        meanings[:0] = [f"H is {plain(horizon)}"] * (rate.has(names.H) or width.has(names.H))
-    return "; ".join(_clauses(found)) + f". Here {', and '.join(meanings)}" * bool(meanings)
+        meanings[:0] = [f"H is {plain(horizon)}"] * (rate.has(HORIZON) or width.has(HORIZON))
+    words = "; ".join(_clauses(found)) + f". Here {', and '.join(meanings)}" * bool(meanings)
+    # The formulas are read from such a step, and only in an exact form are they proved of the others.
+    last = "an episode's last step" if found.episodic else "the last step"
+    scope = f". These formulas describe updates before {last}, and may not be all that the code does"
+    return words + scope * (not found.is_exact)

@@ -41,7 +41,7 @@ class Algorithm:
     that never rises starts at `first_value`. Another may be `unvisited` until its state is visited, which is
     accepted but is part of no rule. If Q is not simply one of the code's tables, `meaning` is Q in
     terms of those. A discounted agent may act `on_minimum`, which is Q-hat. That is None unless it is greedy.
-    Only the steps at which `guard` holds make the update.
+    Only the steps at which `guard` holds make the update. `table` is the code's one that averages targets.
 
     `quirks` are what the code does that no rule does, and the formulas describe the rest. Where a quirk
     leaves a formula without a counterpart in the code, it is `unstated`. `holes` say what could not be
@@ -61,6 +61,7 @@ class Algorithm:
     first_value: Term = INFINITY
     unvisited: Term = None
     meaning: Term = None
+    table: Any = None
     on_minimum: bool | None = False
     guard: Term = TRUE
     lines: dict[str, Line | None] = field(default_factory=dict)

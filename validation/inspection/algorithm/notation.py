@@ -21,11 +21,29 @@ _NAMES = {"y": "x'", "terminal": "terminal(x')"}
 _LONGEST = 900
 TOO_LONG = "a formula that is too long to show"
 DERIVED = "#after#"
+# The names that mean something in the notation, and so are given to no table.
+_RESERVED = re.compile(
+    r"[HSAKTphknxartij]|[ijl]\d+|(w|u|draw|noise|order)_\d+|t_[hxa]+|(alpha|b|beta)_t|iota|gamma|gap|variance"
+    r"|terminal|x_start|unset|oo|nan|min|max|argmax|sum|log|exp|sqrt|sin|cos|Abs|floor|ceil|trunc|mod|bitand"
+)
+# While a formula is printed, these marks enclose each maximum or sum. That of a sum or an argmax is strict.
+_OPEN, _STRICT, _CLOSE = "\x01", "\x02", "\x03"
+# It stands for the star of h*, which must not run into the sign of a product.
+_STAR = "\x04"
+# What plainly ends the range of a maximum or a sum, in text and in LaTeX. For a maximum, so does a
+# plus, a minus or a division by a number.
+_ENDS = re.compile(
+    rf"$|[),}}\]{_CLOSE}]| ([<>=!]|(if|else|and) |\\(text|wedge|ge|ne|rfloor|rceil)\b)| ?\\(right|}})"
+)
 
 
 def label(name: Any) -> str:
     """What the code calls a table."""
     return re.sub(r"[^\w']", "_", str(name).partition("#")[0], flags=re.ASCII).strip("_") or "table"
+
+
+def is_reserved(name: str) -> bool:
+    return bool(_RESERVED.fullmatch(name))
 
 
 def derived(name: Any, ending: str) -> str:
@@ -34,13 +52,14 @@ def derived(name: Any, ending: str) -> str:
 
 
 def distinct(tables: Iterable[str]) -> dict[str, str]:
-    """New names for those of the code's tables that are called like an earlier one. They get a number."""
+    """New names, with a number, for the tables that are called like an earlier one or like a symbol."""
     origins = {name: name.rpartition(DERIVED)[2] for name in tables}
     taken, called = set(map(label, origins)), dict[str, str]()
     for name in dict.fromkeys(one for one in origins.values() if "#" in one):
-        numbered = (f"{label(name)}{number}" for number in count(2))
-        is_first = label(name) not in called.values()
-        called[name] = label(name) if is_first else next(one for one in numbered if one not in taken)
+        numbered = (f"{label(name)}{gap}{number}" for number in count(2) for gap in ("", "_"))
+        free = (one for one in numbered if one not in taken and not is_reserved(one))
+        is_first = label(name) not in called.values() and not is_reserved(label(name))
+        called[name] = label(name) if is_first else next(free)
         taken.add(called[name])
     return {
         name: called[origin] + label(name).removeprefix(label(origin)) + name[name.index("#") :]
@@ -54,9 +73,20 @@ def _size(term: Term) -> int:
     return 1 + sum(map(_size, term.args))
 
 
-def _is_fraction(number: Term) -> bool:
-    """Whether a rational number reads better as a fraction than as a decimal."""
-    return number.q < 10 or (number.q < 1000 and 10**6 % number.q != 0)
+def _decimal(number: Term) -> str | None:
+    """The number as a decimal, to the last digit of a double. None if a fraction says it better."""
+    if number.q < 10 or (number.q <= 10**4 and 10**13 % number.q) or float(number).is_integer():
+        return None
+    return repr(number.p / number.q)
+
+
+def _bracketed(text: str) -> str:
+    """With brackets around each maximum or sum that could be taken to range over what follows it."""
+    while found := re.search(f"([{_OPEN}{_STRICT}])([^{_OPEN}{_STRICT}{_CLOSE}]*){_CLOSE}", text):
+        rest = text[found.end() :]
+        is_clear = _ENDS.match(rest) or (found[1] == _OPEN and re.match(r" [-+] |/\d", rest))
+        text = text[: found.start()] + (found[2] if is_clear else f"({found[2]})") + rest
+    return text
 
 
 class _Notation:
@@ -65,7 +95,7 @@ class _Notation:
     forms: dict[str, str]
 
     def doprint(self, expr: Any) -> str:
-        return self._test(expr) if _size(expr) < _LONGEST else self.forms["long"]
+        return _bracketed(self._test(expr)) if _size(expr) < _LONGEST else self.forms["long"]
 
     def _print(self, expr: Any, **options: Any) -> str:
         if not isinstance(expr, terms.Node | AppliedUndef):
@@ -85,12 +115,21 @@ class _Notation:
 
     def _range(self, term: Term) -> str:
         depth = int(term.args[0].name[1:])
-        variable = sympy.Symbol("a" + "'" * depth if term.size == names.A else f"j{depth}", integer=True)
-        over = variable if term.size == names.A else self._form("Less", variable, term.size)
+        by_action = term.size == names.A and not isinstance(term, terms.Looped)
+        variable = sympy.Symbol("a" + "'" * depth if by_action else f"j{depth}", integer=True)
+        over = variable if by_action else self._form("Less", variable, term.size)
         if isinstance(term, terms.Looped):
-            own = {term.args[0]: variable}
+            # A loop around this one has the indices i, i' and so on.
+            own = {term.args[0]: variable} | {
+                place: sympy.Symbol(f"l{depth}" + "'" * int(place.args[1]), integer=True)
+                for entry, _, _ in term.parts
+                for place in entry.args[2:]
+            }
             starts, rounds = (
-                ", ".join(self._form("gets", part[0], part[column].xreplace(own)) for part in term.parts)
+                ", ".join(
+                    self._form("gets", part[0].xreplace(own), part[column].xreplace(own))
+                    for part in term.parts
+                )
                 for column in (1, 2)
             )
             stop = "" if term.stop == 0 else self._form("until", self._test(term.stop.xreplace(own)))
@@ -101,7 +140,11 @@ class _Notation:
         is_whole = body.is_Atom or (
             isinstance(body, terms.Node | AppliedUndef) and not isinstance(body, terms.Binder)
         )
-        return self._form(type(term).__name__, over, body if is_whole else f"({self._print(body)})")
+        operand = body if is_whole else f"({self._print(body)})"
+        if isinstance(term, terms.Weighted):
+            return self._form("Weighted", over, operand, term.args[3])
+        mark = _OPEN if isinstance(term, terms.Max) else _STRICT
+        return mark + self._form(type(term).__name__, over, operand) + _CLOSE
 
     def _node(self, term: Term) -> str:
         kind, parts = type(term).__name__, term.args
@@ -150,32 +193,34 @@ class _Text(_Notation, StrPrinter):
         "Sum": "sum_{{{}}} {}",
         "Unshuffled": "unshuffled({2})",
         "BitAnd": "bitand({}, {})",
-        "Looped": "({} after the loop that starts with {}, and for {} sets {}{})",
-        "until": " until {}",
+        "Looped": "({} after the loop that starts with {}, and for {} in turn sets at once {}{})",
+        "until": ", and stops after a round that began with {}",
         "gets": "{} <- {}",
         "long": TOO_LONG,
         "Nth": "{{{} : {}}}[{}]",
-        "Weighted": "(a draw of {} with chances in proportion to {})",
+        "Weighted": "(a draw of {} with chances in proportion to {}, by {})",
         "entry": "{}({})",
         "name": "{}",
     }
 
     def _print_Symbol(self, expr: Any) -> str:
-        return _NAMES.get(str(expr.name), str(expr.name))
+        return _NAMES.get(str(expr.name), str(expr.name)).replace("*", _STAR)
 
     def _print_Integer(self, expr: Any) -> str:
-        return str(expr.p) if abs(expr.p) < 10**15 else f"{Decimal(expr.p).normalize(Context(prec=6)):g}"
+        digits = str(expr.p)
+        return digits if len(digits) < 16 else f"{Decimal(digits).normalize(Context(prec=len(digits))):g}"
+
+    def _print_Exp1(self, expr: Any) -> Any:
+        return "exp(1)"
 
     def _print_Rational(self, expr: Any) -> str:
-        if _is_fraction(expr):
-            return super()._print_Rational(expr)
-        # Six digits would show 0.9999999 as 1.
-        return f"{float(expr):.{15 if float(f'{float(expr):.6g}').is_integer() else 6}g}"
+        return _decimal(expr) or super()._print_Rational(expr)
 
     def _print_Mul(self, expr: Any) -> str:
         number, rest = expr.as_coeff_Mul()
-        if number.is_Rational and not _is_fraction(number):
-            return f"{self._print(number)}*{self.parenthesize(rest, 49)}"
+        if number.is_Rational and (factor := _decimal(number)):
+            others = self.parenthesize(rest, 49)
+            return factor + (others[1:] if others.startswith("1/") else f"*{others}")
         return super()._print_Mul(expr)
 
 
@@ -193,7 +238,7 @@ class _Latex(_Notation, LatexPrinter):
         "Floor": r"\lfloor {} \rfloor",
         "Ceil": r"\lceil {} \rceil",
         "Trunc": r"\mathrm{{trunc}}({})",
-        "Mod": r"({} \bmod {})",
+        "Mod": r"\mathrm{{mod}}({}, {})",
         "Pick": r"\mathrm{{random}}({1})",
         "Shuffled": r"\pi({2})",
         "Share": r"\mathrm{{random}}()",
@@ -204,11 +249,11 @@ class _Latex(_Notation, LatexPrinter):
         "Unshuffled": r"\pi^{{-1}}({2})",
         "BitAnd": r"\mathrm{{bitand}}({}, {})",
         "Looped": r"({} \text{{ after the loop that starts with }} {} \text{{, and for }} {} "
-        r"\text{{ sets }} {}{})",
-        "until": r" \text{{ until }} {}",
+        r"\text{{ in turn sets at once }} {}{})",
+        "until": r" \text{{, and stops after a round that began with }} {}",
         "gets": r"{} \gets {}",
         "long": r"\text{a formula that is too long to show}",
-        "Weighted": r"(\text{{a draw of }} {} \text{{ with chances}} \propto {})",
+        "Weighted": r"(\text{{a draw of }} {} \text{{ with chances}} \propto {} \text{{, by }} {})",
         "Nth": r"\{{{} : {}\}}_{{{}}}",
         "entry": "{}({})",
         "name": "{}",
@@ -219,7 +264,26 @@ class _Latex(_Notation, LatexPrinter):
 
     def _print_Symbol(self, expr: Any, style: str = "plain") -> str:
         name = _NAMES.get(str(expr.name), str(expr.name))
+        if word := re.match(r"gap|variance|terminal|unset|nan", name):
+            return self._name(word[0]) + name[word.end() :]
         return name.replace("*", "^*") if not name[-1].isalnum() else super()._print_Symbol(expr)
+
+    def _print_Exp1(self, expr: Any, exp: Any = None) -> Any:
+        return r"\exp(1)"
+
+    def _print_ExpBase(self, expr: Any, exp: str | None = None) -> str:
+        """An agent may have a table called e."""
+        return self._do_exponent(rf"\exp({self._print(expr.args[0])})", exp)
+
+    def _print_Rational(self, expr: Any) -> str:
+        digits = _decimal(expr)
+        return digits if digits and "e" not in digits else super()._print_Rational(expr)
+
+    def _print_Mul(self, expr: Any) -> str:
+        number, rest = expr.as_coeff_Mul()
+        if number.is_Rational and _decimal(number):
+            return rf"{self._print(number)} \cdot {self.parenthesize(rest, 49)}"
+        return super()._print_Mul(expr)
 
 
 class Ceil(terms.Node):
@@ -238,6 +302,15 @@ def _rounding(node: Term) -> Term:
     return node
 
 
+def _with_steps(product: Term) -> Term:
+    """With T for the factors H K, if that is shorter."""
+    factors = (
+        one.xreplace({names.K: names.T / names.H}) if one.as_base_exp()[0] == names.K else one
+        for one in product.args
+    )
+    return min(product, sympy.Mul(*factors), key=sympy.count_ops)
+
+
 def _familiar(term: Term) -> Term:
     """With T for H K, and with the usual names of roundings."""
     term = sympy.sympify(term)
@@ -246,11 +319,7 @@ def _familiar(term: Term) -> Term:
     if term.has(terms.Floor) and not term.has(terms.Looped):
         cut = {node: Trunc(inner) for node in term.atoms(terms.Ite) if (inner := truncated(node)) is not None}
         term = terms.rewrite(term.xreplace(cut), _rounding)
-    return (
-        min(term, term.xreplace({names.K: names.T / names.H}), key=sympy.count_ops)
-        if term.has(names.K)
-        else term
-    )
+    return term.replace(lambda node: node.is_Mul, _with_steps) if term.has(names.K) else term
 
 
 def truncated(term: Term) -> Term | None:
@@ -265,7 +334,8 @@ def truncated(term: Term) -> Term | None:
 
 
 def plain(term: Term) -> str:
-    return _Text().doprint(_familiar(term)).replace("**", "^")
+    text = _Text().doprint(_familiar(term)).replace("**", "^")
+    return re.sub(rf"\w{_STAR}(?=[*/^])", r"(\g<0>)", text).replace(_STAR, "*")
 
 
 def latex(term: Term) -> str:

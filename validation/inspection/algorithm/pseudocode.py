@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import sympy
 from sympy.core.symbol import Str
@@ -41,16 +42,30 @@ _ADDED = {
     r"_is\d*#": "tells which of several objects a variable holds",
     r"^(states|actions|rewards|terminals)\d*#0\b": "is the reading's own record of the episode",
 }
-# What the notation of a random choice means, by how it is written.
-_CHOICES = {
-    "}[": "{{b : c}}[i] is the b at place i among those for which c holds",
-    "shuffled(": "shuffled is a random order",
+# What each less usual notation means, by a pattern of how it is written.
+_NOTATION = {
+    r"\bT\b": "T is the task's number of steps",
+    r"\bK\b": "K is the number of episodes",
+    r"\bx_start\b": "x_start is the first state of the episode that begins next",
+    r"\bterminal\(": "terminal(x') is 1 if x' is terminal, and otherwise 0",
+    r"(?<!\})\[": "a condition in square brackets is 1 if it holds, and otherwise 0",
+    r"\}\[": "{b : c}[i] is the b at place i, counted from 0, among those for which c holds",
+    r"\bj\d+ < ": "an index with a bound below max or sum, or in a loop, rises from 0",
+    r"\b(floor|ceil|trunc)\(": "a rounding is that of the exact value, which the code's double may just miss",
+    r"\bunset\b": "unset is no value",
+    r"\bw_\d": "each w is worked out anew, with the values that hold where it is used",
 }
-_DRAWS = {
-    terms.Pick: ("draw", "(m) is a random whole number below m"),
-    terms.Share: ("u", " is a draw between 0 and 1"),
-    terms.Noise: ("noise", " is a draw from a distribution that the reading does not keep"),
+# The name of each kind of draw, how many arguments it has of its own, and what it is.
+_DRAWS: dict[Any, tuple[str, int, str]] = {
+    terms.Pick: ("draw", 1, "(m) is a random whole number below m"),
+    terms.Share: ("u", 0, " is a draw between 0 and 1"),
+    terms.Noise: ("noise", 0, " is a draw from a distribution that the reading does not keep"),
+    terms.Shuffled: ("order", 2, "(m, i) is the number at place i in some order of those below m"),
 }
+_ARGUMENTS = (
+    ", and its further arguments tell apart several such draws",
+    ", and its arguments are that distribution's parameters, or tell apart several such draws",
+)
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,7 @@ def _of_algorithm(reading: Reading, found: Algorithm) -> Iterator[Statement]:
     Q, N, least = (terms.table(name)(*keys) for name in ("Q", "N", "Qhat"))
     V, keeps_least = terms.table("V"), found.minimum == "Q" or not found.episodic
     if found.meaning is not None:
-        yield 0, "{} stands for {}", (Q, found.meaning), None
+        yield 0, "{} stands for {}, in the code's names", (Q, found.meaning), None
     for table in (Q, *[least] * keeps_least):
         yield 0, "{} <- {} everywhere", (table, found.initial), found.lines["initial"] if table == Q else None
     value = Least(found.clip, Max.over(a, A, least if keeps_least else Q))
@@ -125,8 +140,11 @@ def is_plain(reading: Reading) -> bool:
     )
 
 
-def _repeated(long: list[Term]) -> Term | None:
-    """The part whose name would shorten the terms most. It holds no variable that is bound around it."""
+def _repeated(long: list[Term], written: set[Term]) -> Term | None:
+    """The part whose name would shorten the terms most.
+
+    It holds no variable that is bound around it, and is no entry that is `written`.
+    """
     counts = Counter[Term]()
     for walk in map(sympy.preorder_traversal, long):
         for node in walk:
@@ -137,6 +155,7 @@ def _repeated(long: list[Term]) -> Term | None:
         one
         for one, count in counts.items()
         if count > 1
+        and one not in written
         and terms.nodes_in(one) > 8
         and not any(re.fullmatch(r"b\d+", str(name)) for name in one.free_symbols)
     )
@@ -147,7 +166,8 @@ def _shortened(statements: list[Statement]) -> list[Statement]:
     """With names for the parts that long formulas repeat, and a statement of what each is short for."""
     for place in range(1, _MOST_NAMES):
         long = [term for one in statements for term in one[2] if terms.nodes_in(term) > _LONG]
-        if (part := _repeated(long)) is None:
+        written = {parts[-2] for _, words, parts, _ in statements if "{} <- {}" in words}
+        if (part := _repeated(long, written)) is None:
             break
         name = sympy.Symbol(f"w_{place}", real=True)
         statements = [
@@ -165,7 +185,7 @@ def _shortened(statements: list[Statement]) -> list[Statement]:
 
 def _told_apart(statements: list[Statement]) -> list[Statement]:
     """With a name of its own for each table, be it the agent's or a loop's."""
-    shown = sympy.Tuple(*(term for _, _, parts, _ in statements for term in parts))
+    shown = _shown(statements)
     tables, loops = terms.tables_in(shown), {one.args[0].name for one in shown.atoms(terms.Held)}
     # Names end in serial numbers, so this is the order in which tables that are called alike were met.
     own, held = (sorted(map(str, some), key=lambda name: (len(name), name)) for some in (tables, loops))
@@ -181,32 +201,81 @@ def _told_apart(statements: list[Statement]) -> list[Statement]:
     return [(depth, words, tuple(map(renamed, parts)), line) for depth, words, parts, line in statements]
 
 
-def pseudocode(reading: Reading) -> list[Row]:
-    found = reading.algorithm
-    if found and is_plain(reading):
-        statements = list(_of_algorithm(reading, found))
-    else:
-        statements = _told_apart(list(of_step(reading)))
-    shown: Term = sympy.Tuple(*(term for _, _, parts, _ in statements for term in parts))
-    # One draw may occur in several places, so each gets a name.
-    draws = sorted({(type(one), one.args[0]) for one in shown.atoms(*_DRAWS) if type(one) in _DRAWS}, key=str)
-    called = {draw: f"{_DRAWS[draw[0]][0]}_{place + 1}" for place, draw in enumerate(draws)}
-    meanings = {name: name + _DRAWS[kind][1] for (kind, _), name in called.items()}
+def _shown(statements: list[Statement]) -> Term:
+    return sympy.Tuple(*(term for _, _, parts, _ in statements for term in parts))
+
+
+def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dict[str, str]]:
+    """With a name for each draw, since one may occur in several places, and with what each name means."""
+    loop = next(place for place, one in enumerate(statements) if one[0] == 1)
+    first, later = (_shown(part).atoms(*_DRAWS) for part in (statements[:loop], statements[loop:]))
+
+    def key(node: Term) -> tuple[Any, ...]:
+        # An order is told by a draw of its own, which may be named by then.
+        kind = terms.Shuffled if isinstance(node, terms.Unshuffled) else type(node)
+        return kind, str(node.args[0].args[0] if node.args[0].args else node.args[0])
+
+    called, meanings = dict[Any, str](), dict[str, str]()
+    for draw in sorted(
+        {key(one) for one in first | later}, key=lambda one: (str(one[0]), len(one[1]), one[1])
+    ):
+        (stem, own, words), uses = _DRAWS[draw[0]], [one for one in first | later if key(one) == draw]
+        name = called[draw] = f"{stem}_{1 + sum(kind is draw[0] for kind, _ in called)}"
+        if any(len(one.args) > 1 + own or (own == 2 and len(one.args[0].args) > 1) for one in uses):
+            # The reading also takes an earlier round of a loop as such a number.
+            words = words.replace("a random whole number", "some whole number")
+            words += _ARGUMENTS[draw[0] is terms.Noise]
+        words += "; it is new at each step" * (first.isdisjoint(uses) and own != 2)
+        meanings[name] = name + words
+        meanings[f"{name}_inverse"] = f"{name}_inverse undoes {name}"
 
     def named(node: Term) -> Term:
-        name = called.get((type(node), *node.args[:1]))
-        return terms.table(name)(*node.args[1:]) if name else node
+        if not node.has(*_DRAWS):
+            return node
+        if node.func not in (*_DRAWS, terms.Unshuffled):
+            return node.func(*map(named, node.args))
+        name = called[key(node)] + "_inverse" * (node.func is terms.Unshuffled)
+        return terms.table(name)(*map(named, (*node.args[1:], *node.args[0].args[1:])))
 
-    rows = [
-        _row(depth, words, tuple(terms.rewrite(term, named) if called else term for term in parts), line)
-        for depth, words, parts, line in _shortened(statements)
-    ]
+    renamed = [(depth, words, tuple(map(named, parts)), line) for depth, words, parts, line in statements]
+    return renamed, meanings
+
+
+def _left_out(reading: Reading, shown: Term) -> Iterator[str]:
+    """What the code has, or may have, and the statements do not show."""
+    step = reading.written
+    takes_first = isinstance(step.action, ArgMax) and step.action.args[3] == terms.FIRST
+    ties = [one.args[3] for one in shown.atoms(ArgMax) if one.args[3] != terms.FIRST]
+    if len(ties) > takes_first:
+        yield "argmax leaves out how the code breaks ties"
+    if step.narrow:
+        yield "numbers are exact, although the code holds some in types of fewer than 64 bits"
+    yield from reading.doubts
+    if any(re.search(r"\d$", label(name)) and DERIVED not in str(name) for name in terms.tables_in(shown)):
+        yield "a number at the end of a name may tell apart the parts of a variable, or names that clash"
+    yield "names and indices need not be the code's, and what no action depends on may be left out"
+
+
+def pseudocode(reading: Reading) -> list[Row]:
+    found = reading.algorithm
+    statements = _told_apart(
+        list(_of_algorithm(reading, found) if found and is_plain(reading) else of_step(reading))
+    )
+    shown = _shown(statements)
+    statements, meanings = _with_named_draws(statements)
+    rows = [_row(*one) for one in _shortened(statements)]
     text = " ".join(row.text for row in rows)
     notes = [words for words in legend(shown) if not words.startswith(("h ", "t_"))]
-    notes += [words for sign, words in sorted((meanings | _CHOICES).items()) if sign in text]
+    notes += [words for name, words in meanings.items() if re.search(rf"\b{name}(\b|_)", text)]
+    notes += [words for sign, words in _NOTATION.items() if re.search(sign, text)]
     for name in sorted((one for one in terms.tables_in(shown) if DERIVED not in str(one)), key=str):
         notes += [f"{label(name)} {words}" for sign, words in _ADDED.items() if re.search(sign, str(name))]
-    return [*rows, *(_row(0, f"where {words}", (), None) for words in notes)]
+    return [*rows, *(_note(words) for words in (*notes, *_left_out(reading, shown)))]
+
+
+def _note(words: str) -> Row:
+    typeset = re.sub(r"[_{}%&#$]", r"\\\g<0>", words)
+    return Row(0, f"where {words}", "where " + re.sub(r"[<>]", r"$\g<0>$", typeset), None)
 
 
 def as_latex(rows: list[Row]) -> str:

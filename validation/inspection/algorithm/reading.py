@@ -17,7 +17,7 @@ from .invariants import count_facts, without_derived
 from .lines import with_lines
 from .machine_numbers import narrow_types
 from .tables import may_write_terminal, tidied, with_own_names
-from .units import in_reward_units
+from .units import in_reward_units, with_code_names
 from .update import normal_form
 
 # Questions to the solver in one stage of a reading. The agents in the tests need a few hundred.
@@ -113,7 +113,7 @@ def read(agent: PythonAgent) -> Reading:
         with effort(_MOST_QUESTIONS):
             found = normal_form(step, action)
     except OtherForm as reason:
-        return reading.without_form(str(reason), reason.line)
+        return reading.without_form(with_code_names(str(reason), step, meaning), reason.line)
     except OutOfEffort:
         return reading.without_form("its update has too many cases")
     if any(one.failure == OUT_OF_STEP for one in unproved):

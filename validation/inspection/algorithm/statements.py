@@ -16,6 +16,8 @@ from .rules import effective_horizon
 # A statement's depth, its words with a {} for each term, the terms, and its line.
 Statement = tuple[int, str, tuple[Term, ...], Line | None]
 ALPHA, BONUS, BETA = sympy.symbols("alpha_t b_t beta_t")
+# The H of a discounted agent, which need not be a whole number.
+HORIZON = sympy.Symbol("H", real=True)
 # A name, the term that it stands for, and the line that computes that.
 Definition = tuple[Term, Term, Line | None]
 
@@ -26,7 +28,9 @@ def each_step(step: Transition, action: Term, ties: str = "", plays_on: bool = F
     else:
         yield 0, "at each step, in state {}:", (x,), None
     yield 1, "{} <- {}" + ties + "; observe {} and {}", (a, action, r, y), choice_lines(step)
-    if step.episodic and step.owns_loop and not plays_on:
+    if step.episodic and plays_on:
+        yield 1, "the code may end the episode at another stage, as where {} is terminal", (y,), None
+    elif step.episodic and step.owns_loop:
         yield 1, "this is the episode's last step if {} is terminal", (y,), None
 
 
@@ -58,13 +62,13 @@ def definitions(found: Algorithm | None) -> list[Definition]:
     if found is None:
         return []
     logs, horizon = with_iota(found.width)[1], effective_horizon(found)
-    wanted = [(H, horizon, None)] * (horizon is not None) + [
+    wanted = [(HORIZON, horizon, None)] * (horizon is not None) + [
         (iota, one, None) for one in logs if len(logs) == 1
     ]
     wanted += [(BETA if found.outside else BONUS, found.width, found.lines.get("bonus"))]
     known: list[Definition] = []
     for name, term, line in (*wanted, (ALPHA, found.rate, found.lines.get("rate"))):
-        known.append((name, abbreviated(term, [one for one in known if one[0] in (H, iota)]), line))
+        known.append((name, abbreviated(term, [one for one in known if one[0] in (HORIZON, iota)]), line))
     return known
 
 

@@ -3,6 +3,7 @@
 This is a change of variables, so whatever is then said of Q is true of the term that Q stands for.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
@@ -15,7 +16,7 @@ from ..logic.names import a, h, r
 from ..logic.terms import FALSE, TRUE, Greatest, Ite, Least, Less, Term, define
 from ..logic.transition import Transition
 from .examples import steps_left
-from .notation import label
+from .notation import label, plain
 from .tables import OTHER, OWN, keys_of, own_entry, own_value
 
 _OPPOSITE = {Least: Greatest, Greatest: Least}
@@ -103,6 +104,21 @@ def _units(step: Transition, name: Any) -> Iterator[tuple[Term, Term]]:
     for offset, factor in ((FALSE, longest), (FALSE, -TRUE), (left, -TRUE)):
         if step.facts.same(slope * factor, 1):
             yield offset, factor
+
+
+def _has_own_value(step: Transition) -> bool:
+    """Whether V(x') may be an entry of one of the code's tables."""
+    return any(label(name) == "V" and len(one.index) == 1 for name, one in step.variables.items())
+
+
+def with_code_names(words: str, step: Transition, meaning: Term | None) -> str:
+    """The words, and what the tables in them stand for if they are in other units or at other stages."""
+    notes = [f"Q stands for the code's {plain(meaning)}"] if meaning is not None and "Q" in words else []
+    notes += ["V(x') is the next value"] * ("V(x')" in words and not _has_own_value(step))
+    for name, one in step.variables.items():
+        if one.stage_at is not None and re.search(rf"\b{label(name)}\(", words):
+            notes.append(f"{label(name)} at stage h stands for the code's index {plain(one.stage_at)}")
+    return words + f", where {' and '.join(notes)}" * bool(notes)
 
 
 def in_reward_units(step: Transition) -> tuple[Transition, Term | None]:

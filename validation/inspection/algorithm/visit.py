@@ -138,7 +138,7 @@ class Visit:
             "blend": average,
             "initial": variable.start_line,
         }
-        self.found.initial = self.entries[self.estimate][0]
+        self.found.initial, self.found.table = self.entries[self.estimate][0], self.estimate.func
         if learning is not None:
             self.note_skipped(learning)
         self._other_entries()
@@ -147,8 +147,12 @@ class Visit:
         """Notes that the update is left out where the test fails."""
         line = self.line_of(test) or self.line_of(Not(test))
         line = cited("tested at", line) if type(line) is Line else guard_lines(self.step, self.estimate.func)
-        fails = None if names.is_random(test) else onset(lambda point: value_at(test, point) == 0, test)
+        # Evaluating a loop at every size would take minutes.
+        is_open = names.is_random(test) or test.has(terms.Looped)
+        fails = None if is_open else onset(lambda point: value_at(test, point) == 0, test)
         if terms.reads(test) or not fails:
+            if test.has(terms.Looped):
+                raise OtherForm("whether it updates depends on the result of a loop", line)
             if not seen_apart(self.step.facts, test, terms.TRUE):
                 raise OtherForm(f"its update depends on whether {plain(test)}", line)
             fails = AT_ONCE

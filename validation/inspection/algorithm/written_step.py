@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -11,12 +12,13 @@ import sympy
 from ..departures import cited
 from ..logic import names, terms
 from ..logic.names import A, H, a, h, r, x, y
+from ..logic.solver import OutOfEffort, effort
 from ..logic.terms import TRUE, And, ArgMax, Equal, Ite, Max, Not, Term
 from ..logic.transition import Transition
 from .form import count_by
 from .invariants import counts
-from .lines import line_of_part, lines_of_value
-from .notation import derived
+from .lines import line_of_part, lines_of_value, source
+from .notation import derived, is_reserved, label
 from .reading import Reading
 from .statements import (
     Definition,
@@ -30,6 +32,9 @@ from .statements import (
 from .tables import IN_RANGE, OTHER, OWN, is_local, keys_of, may_write_terminal, own_entry, own_value
 from .visit import split_guard
 
+# An update that takes more questions than this to shorten is shown as it is.
+_MOST_QUESTIONS = 300
+
 
 @dataclass(frozen=True)
 class _Write:
@@ -42,9 +47,37 @@ class _Write:
     def mapped(self, change: Any) -> "_Write":
         return _Write(change(self.test), self.entry, change(self.value))
 
+    def solved(self, formals: tuple[Term, ...]) -> "_Write":
+        """With the value of each of these indices that the test fixes, in place of that part of the test."""
+        for part in terms.conjuncts(self.test):
+            for index, value in (part.args, part.args[::-1]) if isinstance(part, Equal) else ():
+                if index in formals and value.is_integer and not value.has(*formals, terms.Looped):
+                    parts = (one.xreplace({index: value}) for one in (self.test, self.entry, self.value))
+                    return _Write(*parts).solved(formals)
+        return self
+
 
 def _primed(name: Any) -> Any:
     return terms.table(derived(name, "'"), bool(name().is_integer))
+
+
+def _at_episode_end(step: Transition, name: Any) -> Term:
+    """The table's update. One that is made only at stage H - 1 has that for h, and loses its idle cases."""
+    variable = step.variables[name]
+    old = name(*variable.index)
+    test, new = split_guard(variable.after, old)
+    if test not in (Equal(h + 1, H), Equal(h, H - 1)) or not variable.index:
+        return variable.after
+
+    def shorter(node: Term) -> Term:
+        if not (isinstance(node, terms.Looped) and _stands_alone(node)):
+            return node
+        facts = step.facts.given(terms.within(node.args[0], node.size))
+        return node.func(*node.args[:2], terms.Group(*map(facts.simplify, node.args[2].args)), *node.args[3:])
+
+    with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
+        return Ite(test, step.facts.simplify(terms.rewrite(new.xreplace({h: H - 1}), shorter)), old)
+    return variable.after
 
 
 def _needed(step: Transition) -> Transition:
@@ -90,6 +123,8 @@ def _writes(step: Transition) -> dict[Any, _Write]:
     for name, variable in step.variables.items():
         entry = own_entry(step, name) if name in local else name(*variable.index)
         test, value = split_guard(own_value(step, name) if name in local else variable.after, entry)
+        while value != entry and (inner := split_guard(value, entry))[0] != TRUE:
+            test, value = And(test, inner[0]), inner[1]
         writes[name] = _Write(test, entry, value)
 
     def whole_table(node: Term) -> Term:
@@ -107,7 +142,7 @@ def _writes(step: Transition) -> dict[Any, _Write]:
         for other in (one for one in known if keys_of(step.variables[one]) is not None):
             entry, old = _primed(other)(*own_entry(step, other).args), writes[other]
             values = [own_value(step, other), *[old.value] * (other in local and old.test == write.test)]
-            new |= {value: entry for value in values if value.has(r)}
+            new |= {value: entry for value in values if value.has(r) and value != r}
         known[name] = _Write(write.test, write.entry, terms.rewrite(write.value.xreplace(new), whole_table))
     return {name: known[name] for name in writes}
 
@@ -150,52 +185,79 @@ def _plainest_action(step: Transition) -> Term:
     return terms.rewrite(step.action, shorter)
 
 
-def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement]) -> Term:
+def _stands_alone(loop: Term) -> bool:
+    """Whether the loop uses no index, round or table of anything around it."""
+    whole = sympy.Tuple(*loop.args[1:5])
+    own = {entry.args[0] for one in (loop, *whole.atoms(terms.Looped)) for entry, _, _ in one.parts}
+    return all(one.args[0] in own for one in whole.atoms(terms.Held, terms.Place)) and not any(
+        re.fullmatch(r"[bi]\d+|j|.\*", str(one)) for one in whole.free_symbols - {loop.args[0]}
+    )
+
+
+def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement], depth: int = 1) -> Term:
     """The term with a name for the result of each loop. A loop that is new is added to the statements."""
-    results, tables, walk = {}, {}, sympy.preorder_traversal(term)
-    for node in (one for one in walk if isinstance(one, terms.Looped)):
+    tables, walk = {}, sympy.preorder_traversal(term)
+    for node in (one for one in walk if isinstance(one, terms.Looped) and _stands_alone(one)):
         walk.skip()
-        key, own = node.args[:5], {node.args[0]: sympy.Symbol("j", integer=True)}
-        free = sympy.Tuple(*key[1:]).free_symbols - own.keys()
-        if any(re.fullmatch(r"[bi]\d+|.\*", str(one)) for one in free):
-            continue
-        if key not in loops:
-            loops[key] = len(loops) + 1
-            same = " gives the same at every step. It" * names.is_fixed(sympy.Tuple(*key[1:]), *own)
+        if (key := node.args[:5]) not in loops:
+            j = sympy.Symbol("j", integer=True)
+            size, stop, *parts = (
+                _hoisted(one.xreplace({node.args[0]: j}), loops, statements, depth)
+                for one in (node.size, node.stop, *(one for part in node.parts for one in part[1:]))
+            )
+            loops[key], entries = len(loops) + 1, [entry for entry, _, _ in node.parts]
+            starts, news = (
+                [(depth + 1, "{} <- {}", pair, None) for pair in zip(entries, parts[column::2], strict=True)]
+                for column in (0, 1)
+            )
+            same = " gives the same at every step. It" * names.is_fixed(sympy.Tuple(*key[1:]), node.args[0])
             words = f"loop {loops[key]}{same} works on its own tables, and starts with"
-            statements.append((1, words, (), None))
-            statements += [(2, "{} <- {}", (entry, start), None) for entry, start, _ in node.parts]
-            rounds = "for {} from 0 to {}" if node.size != terms.INFINITY else "for {} from 0 on"
-            statements.append((1, f"and sets all at once, {rounds}:", (*own.values(), node.size - 1), None))
-            statements += [(2, "{} <- {}", (entry, new.xreplace(own)), None) for entry, _, new in node.parts]
-            if node.stop != terms.FALSE:
-                statements.append((2, "stop if this round began with {}", (node.stop.xreplace(own),), None))
-        name = derived(node.entry.args[0].name, f"_after_loop_{loops[key]}")
-        tables[node.args[:6]] = terms.table(name)
-        results[node] = terms.table(name)(*node.args[6:])
+            rounds = "for each {} from 0 " + ("to {}" if size != terms.INFINITY else "on")
+            statements += [(depth, words, (), None), *starts]
+            statements += [
+                (depth, f"and has a round {rounds}, in turn, which sets all at once:", (j, size - 1), None),
+                *news,
+            ]
+            if stop != terms.FALSE:
+                statements.append((depth + 1, "stop if this round began with {}", (stop,), None))
+        tables[node] = terms.table(derived(node.entry.args[0].name, f"_after_loop_{loops[key]}"))
+    known = {node.args[:6]: table for node, table in tables.items()}
 
     def named(node: Term) -> Term:
-        """For an entry whose index is bound around it, which a plain replacement leaves alone."""
-        is_known = isinstance(node, terms.Looped) and node.args[:6] in tables
-        return tables[node.args[:6]](*node.args[6:]) if is_known else node
+        """Also for an entry whose index is bound around it, which a plain replacement leaves alone."""
+        if isinstance(node, terms.Looped) and node.args[:6] in known:
+            return known[node.args[:6]](*map(named, node.args[6:]))
+        parts = tuple(map(named, node.args)) if node.has(terms.Looped) else node.args
+        return node if parts == node.args else node.func(*parts)
 
-    return terms.rewrite(term.xreplace(results), named) if results else term
+    return named(term) if tables else term
 
 
 def of_step(reading: Reading) -> Iterator[Statement]:
-    step, rule = _needed(reading.written), reading.action
+    step, rule = reading.written, reading.action
+    ended = {name: replace(one, after=_at_episode_end(step, name)) for name, one in step.variables.items()}
+    step = _needed(replace(step, variables=ended))
     is_greedy = rule.greediness == "greedy" and not (rule.is_tolerant or rule.if_positive)
     if is_greedy and terms.tables_in(rule.score) <= terms.tables_in(step.action):
         step = _needed(replace(step, action=ArgMax.over(a, A, rule.score, terms.SOME)))
+    loops, before = dict[Any, int](), list[Statement]()
     for name, variable in step.variables.items():
-        if variable.start != terms.UNSET:
-            parts = name(*variable.index).xreplace(OWN), variable.start.xreplace(OWN)
+        entry = name(*variable.index).xreplace(OWN)
+        if variable.start == terms.UNSET:
+            yield 0, "{} has no value until it is written", (entry,), None
+        else:
+            parts = entry, variable.start.xreplace(OWN)
             yield 0, "{} <- {}" + " everywhere" * bool(variable.index), parts, variable.start_line
-    yield from each_step(step, _plainest_action(step), plays_on=reading.may_play_on)
+    action = _hoisted(_plainest_action(step), loops, before)
+    heading, *acting = each_step(step, action, plays_on=reading.may_play_on)
+    yield from (heading, *before, *acting)
     for is_deferred in (False, True):
         part = {name: one for name, one in step.variables.items() if one.is_deferred == is_deferred}
-        yield from episode_end(step) if is_deferred else ()
-        yield from _updates(replace(step, variables=part), definitions(reading.algorithm))
+        yield from episode_end(step) if is_deferred and part else ()
+        # The loops of the steps have ended when the deferred updates are made.
+        loops = {(number,): number for number in loops.values()} if is_deferred else loops
+        yield from _updates(replace(step, variables=part), definitions(reading.algorithm), loops)
+    yield from _other_names(step, reading)
     for name, variable in step.variables.items():
         if variable.stage_at is not None and variable.line:
             parts = h, name(*variable.index).xreplace(OWN), variable.stage_at
@@ -208,7 +270,25 @@ def of_step(reading: Reading) -> Iterator[Statement]:
     )
 
 
-def _updates(step: Transition, known: list[Definition]) -> Iterator[Statement]:
+def _is_only_use(writes: dict[Any, _Write], name: Any, formals: tuple[Term, ...]) -> bool:
+    """Whether every use of a loop is under the test of this write, which is the same for all entries."""
+    test = writes[name].test
+    uses = {one.test for one in writes.values() if sympy.Tuple(one.test, one.value).has(terms.Looped)}
+    return uses == {test} and test != TRUE and not test.has(terms.Looped, *formals)
+
+
+def _other_names(step: Transition, reading: Reading) -> Iterator[Statement]:
+    """What the report's sentences, or the code, call a table that has another name here."""
+    found, labels = reading.algorithm, {source(name): label(name) for name in step.writes}
+    for name, variable in step.variables.items():
+        entry, own = name(*variable.index).xreplace(OWN), labels.get(source(name), "")
+        if found and found.meaning is None and name == found.table and label(name) != "Q":
+            yield 0, "where {} is the table that the report's sentences call Q", (entry,), None
+        if is_reserved(own) and label(name) == f"{own}1" and list(labels.values()).count(own) == 1:
+            yield 0, f"where {{}} is called {own} in the code", (entry,), None
+
+
+def _updates(step: Transition, known: list[Definition], loops: dict[Any, int]) -> Iterator[Statement]:
     """The counts and the `known` names that are used, and then a statement for each table."""
     writes = _writes(step)
     earlier: dict[Term, Term] = {}
@@ -230,22 +310,23 @@ def _updates(step: Transition, known: list[Definition]) -> Iterator[Statement]:
     if (order := _in_order(writes)) is None:
         read = terms.tables_in(*(term for one in writes.values() for term in (one.test, one.value)))
         primes = ", and a primed table is the new one" * bool(read.intersection(map(_primed, writes)))
-        yield 1, f"the following happen at once{primes}:", (), None
-    plainly, loops = {_primed(name): name for name in writes if order}, {}
-    for name in order or writes:
-        statements: list[Statement] = []
-        write = writes[name].mapped(
-            lambda term, statements=statements: terms.define(_hoisted(term, loops, statements), plainly)
+        yield 1, f"the following happen at once, each from the old values{primes}:", (), None
+    plainly = {_primed(name): name for name in writes if order}
+    for name in (one for one in order or writes if writes[one].value != writes[one].entry):
+        formals, statements = step.variables[name].index, list[Statement]()
+        write = (
+            writes[name]
+            .mapped(lambda term, statements=statements: _hoisted(term, loops, statements))
+            .solved(formals)
         )
         words = "if {}: " * (write.test != TRUE) + "{} <- {}"
-        if not set(write.entry.args) <= OTHER.keys():
-            words += ", for each entry"
-        for depth, text, parts, _ in statements:
-            yield depth, text, tuple(terms.define(part, plainly) for part in parts), None
-        if write.value != write.entry:
-            yield (
-                1,
-                words,
-                (write.test, write.entry, write.value)[write.test == TRUE :],
-                lines_of_value(step, name, write.value, set(write.entry.args) <= OTHER.keys()),
+        words += ", for each entry at once" * any(index in formals for index in write.entry.args)
+        line = lines_of_value(step, name, writes[name].value, set(writes[name].entry.args) <= OTHER.keys())
+        statements.append((1, words, (write.test, write.entry, write.value)[write.test == TRUE :], line))
+        if len(statements) > 1 and _is_only_use(writes, name, formals):
+            statements[:-1] = [(one[0] + 1, *one[1:]) for one in statements[:-1]]
+            statements.insert(
+                0, (1, "the following loops are needed only if {}:", (writes[name].test,), None)
             )
+        for depth, text, parts, line in statements:
+            yield depth, text, tuple(terms.define(part, plainly) for part in parts), line
