@@ -29,7 +29,7 @@ class Cited(Line):
 
 def cited(lead: str, line: Line | None) -> Cited | None:
     lead = f"{lead} {getattr(line, 'lead', '')}".strip()
-    return line and Cited(line.path, line.number, lead, caller=line.caller)
+    return line and Cited(line.path, line.number, lead, getattr(line, "call", None), caller=line.caller)
 
 
 def _calls(line: Line | None) -> list[Line]:
@@ -45,6 +45,16 @@ def with_call(line: Line | None, store: Line | None) -> Line | None:
     return line if call is line or told is None else replace(told, call=call)
 
 
+def told_from(line: Line | None, others: Iterable[Line | None]) -> Line | None:
+    """With the call that tells this use of a helper's line from the others, if there are any."""
+    uses = [_calls(one) for one in others if line and one == line and one and one.route != line.route]
+    calls = (
+        one for depth, one in enumerate(_calls(line)) if all(use[depth : depth + 1] != [one] for use in uses)
+    )
+    call, told = next(calls, line), cited("", line)
+    return line if call is line or told is None else replace(told, call=call)
+
+
 def stored_at(line: Line | None) -> Cited | None:
     """The statement that stores an update, for a part of it whose own line is not known."""
     return cited("the update stored at", line)
@@ -52,7 +62,7 @@ def stored_at(line: Line | None) -> Cited | None:
 
 def set_up_at(line: Line | None) -> Cited | None:
     """The statement that gives a table its first values, for something that follows from the table."""
-    return line if isinstance(line, Cited) else cited("the table set up at", line)
+    return line if isinstance(line, Cited) and line.lead else cited("the table set up at", line)
 
 
 def place_of(line: Line) -> str:

@@ -103,6 +103,20 @@ def test_a_start_is_put_down_to_the_usual_entries_and_a_count_to_its_start_too()
     assert marks(departures["count.one_high"]) == ["counts", "raise", "store"]
 
 
+class StartsInAHelper(Arrays):
+    def filled(self, value):
+        return np.full((self.H, self.S, self.A), float(value))  # helper
+
+    def build(self):
+        self.N = self.filled(0)
+        self.Q = self.filled(self.H)  # call
+        self.Q[0] = 0  # part
+
+
+def test_a_start_has_the_call_of_a_shared_helper_and_the_line_of_its_exception():
+    assert marks(audited(StartsInAHelper)[1]["initial.low"]) == ["helper", "call", "part"]
+
+
 def leaves_before_learning(env, task):
     own = Arrays(task)
     task.watch(own.q_values)
@@ -201,6 +215,17 @@ def test_a_wrong_action_has_the_values_with_which_it_was_handed_over():
     assert (marks(witness.line), witness.values) == (["hand"], {"h": seen.h, "s": seen.x})
 
 
+class TriesEachFirst(Arrays):
+    def act(self, h, s):
+        if self.N[h, s, 0] == 0:  # test
+            return 0
+        return self.Q[h, s].argmax()  # choice
+
+
+def test_one_branch_of_a_choice_is_not_cited_for_the_whole():
+    assert marks(row(audited(TriesEachFirst)[2], "a <- ")) == ["test", "choice"]
+
+
 class Restarts(Arrays):
     def observe(self, h, s, a, r, y):
         self.Q[h, s, a] += r  # store
@@ -225,6 +250,18 @@ def test_the_numbers_of_an_unexplained_update_add_up():
     _, witness = observed.unexplained_entry(SCENARIO, run, HOEFFDING)
     old, _, rate, *target = map(float, re.findall(r"\d+(?:\.\d+)?", witness.note))
     assert (1 - rate) * old + rate * sum(target) == pytest.approx(witness.expected, 1e-6)
+
+
+class SlipsAtFirst(Arrays):
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r - (not self.N.any()), y)
+
+
+def test_an_unexplained_update_is_the_one_that_differs_from_most():
+    run = record(hosted(SlipsAtFirst), SCENARIO, 1)
+    _, witness = observed.unexplained_entry(SCENARIO, run, HOEFFDING)
+    assert (witness.episode, witness.h, witness.expected) == (1, 0, pytest.approx(witness.found + 1))
+    assert f"fits {len(run) - 1} of the run's {len(run)} steps" in witness.basis
 
 
 class HasATargetTable(Arrays):

@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy
 
-from ..departures import Cited, cited, set_up_at
+from ..departures import Cited, cited, set_up_at, told_from
 from ..logic import names, terms
 from ..logic.facts import is_zero
 from ..logic.flow import Routes
@@ -74,8 +74,18 @@ def write_lines(step: Transition, name: Any, every: bool = False) -> Line | None
 
 def life_of_count(count: Variable) -> Line | None:
     """Where a count starts and where it is raised. A wrong count may be the fault of either."""
-    start = count.start_line and Line(count.start_line.path, count.start_line.number)
-    return together([cited("the count is set up at", start), cited("raised at", count.line)] * bool(start))
+    start = cited("", count.start_line)
+    return start and together([replace(start, lead="the count is set up at"), cited("raised at", count.line)])
+
+
+def with_exceptions(step: Transition) -> Transition:
+    """With the lines that give some entries other first values, for each table whose start has cases."""
+    variables = {
+        name: replace(one, start_line=together([one.start_line, cited("and in part at", together(others))]))
+        for name, one in step.variables.items()
+        if one.start.has(Ite) and (others := one.partly_set_at)
+    }
+    return replace(step, variables={**step.variables, **variables})
 
 
 def updated_at(step: Transition, name: Any) -> Cited | None:
@@ -139,7 +149,7 @@ def _line_among(step: Transition, part: Term, routes: Routes) -> Line | None:
 
 def guard_lines(step: Transition, name: Any) -> Line | None:
     """The tests of the conditions under which the table is updated."""
-    tests = [test for line, _ in _writes(step, name) for test in step.flow.guards(line)]
+    tests = step.flow.guards(line.route for line, _ in _writes(step, name))
     return cited("the update depends on the test at", together(tests))
 
 
@@ -165,10 +175,16 @@ def with_lines(raw: Transition) -> Transition:
     parts = sorted(dict.fromkeys(_choosing(raw.action)), key=lambda one: not isinstance(one, _MAXIMA))
     lines = {part: _line_among(raw, part, raw.choosing) for part in parts}
     choice = {part: line for part, line in lines.items() if line}
+    if not all(choice.keys() & _choosing(one) for one in terms.branches(raw.action)):
+        # The lines found are those of some branches only.
+        tests = raw.flow.guards(route for route, is_remote in raw.choosing.items() if not is_remote)
+        if choice and (tested := cited("the test at", together(sorted(tests, key=str)))):
+            choice[raw.action] = tested
     given = cited(f"the action {'taken' if raw.owns_loop else 'returned'} at", raw.action_line)
+    starts = [one.start_line for one in raw.variables.values()]
     # A table's first values may come from an earlier line, or be the default of its lookups.
     variables = {
-        name: replace(one, start_line=set_up_at(one.start_line)) if one.index else one
+        name: replace(one, start_line=set_up_at(told_from(one.start_line, starts))) if one.index else one
         for name, one in raw.variables.items()
     }
     variables = {

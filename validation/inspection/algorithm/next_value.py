@@ -334,7 +334,7 @@ class NextValue:
         if later.has(terms.Binder) or any(
             entry.args not in (keys, (*keys, a)) for entry in terms.reads(later)
         ):
-            raise OtherForm("the table of its next values is not shown to hold the largest Q")
+            raise OtherForm("the table of its next values is not shown to hold the largest Q", written)
         self._note(
             "other",
             f"a visit sets {plain(old)}, the table of next values, to {plain(later)}, and takes no maximum "
@@ -367,7 +367,10 @@ class NextValue:
             or not written.has(Max)
             or not others.same(variable.after, name(*variable.index))
         ):
-            raise OtherForm("a visit is not shown to leave the values of other states alone")
+            raise OtherForm(
+                "a visit is not shown to leave the values of other states alone",
+                write_lines(step, name, True),
+            )
         words = "the value of a state is refreshed after it is used, and not when its Q changes"
         self._note("stale", words, line=write_lines(step, name))
         return written

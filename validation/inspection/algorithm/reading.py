@@ -14,7 +14,7 @@ from .actions import ActionRule, action_rule
 from .arithmetic import arithmetic_faults
 from .form import Algorithm, OtherForm
 from .invariants import count_facts, without_derived
-from .lines import with_lines
+from .lines import with_exceptions, with_lines
 from .machine_numbers import narrow_types
 from .tables import may_write_terminal, tidied, with_own_names
 from .units import in_reward_units, with_code_names
@@ -59,7 +59,7 @@ class Reading:
 def _tidied(raw: Transition) -> tuple[Transition, Transition, list[Obligation]]:
     """The step as it was read and as tidied, and what was assumed of it and is not proved."""
     with effort(_MOST_QUESTIONS):
-        written = with_own_names(tidied(with_lines(raw)))
+        written = with_exceptions(with_own_names(tidied(with_lines(raw))))
     unproved = list(written.obligations)
     with suppress(OutOfEffort), effort(_MOST_QUESTIONS):
         facts = count_facts(written, *(one.claim for one in written.obligations))

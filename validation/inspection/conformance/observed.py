@@ -161,24 +161,37 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
         for name, clip in clips[:2]
         for words, value in values
     ]
-    misfits = []
+    bares = []
     for (words, worth), (more, live) in product(values, goes_on):
         value = worth * (live & (run.h + 1 != task.horizon)) * (task.gamma or 1)
         bare = (1 - rate) * run.before + rate * (run.reward + value)
-        if (row := _first_misfit(features, (run.found - bare) / rate / unit, noise / unit)) is None:
+        if _is_explained(features, (run.found - bare) / rate / unit, noise / unit):
             return None
-        misfits.append((row, bare, value, [*words, *more]))
-    row, bare, value, changes = max(misfits, key=lambda misfit: misfit[0])
-    scale = (run.found[0] - bare[0]) / rate[0] / unit[0]
-    bonus = scale * unit if scale > 0 else rule.evaluate(rule.width, task, t=t, h=run.h) + 0 * unit
-    changes += ["its bonus scaled to fit the run's first step"] * bool(scale > 0)
-    # The fit can absorb a few wrong entries, and then give way at one that has the first update's constant.
-    strays = ~np.isclose(run.found, bare + rate * bonus, 0, 10 * noise * rate)
+        bares.append(([*words, *more], value, bare))
+    # Any one update may be the faulty one, so the witness is held against the bonus that fits the most.
+    width, logs = (
+        rule.evaluate(rule.width, task, t=t, h=run.h) + 0 * unit,
+        rule.evaluate(rule.iota, task, t=t),
+    )
+    shapes = [([], width), (["the log factor of a first visit"], width * np.sqrt(np.min(logs) / logs))]
+    changes, value, bare = bares[0]
+    bonus, most, firsts = width, 1, np.flatnonzero(t == 1)
+
+    def fits(bare: Floats, bonus: Floats) -> Mask:
+        return np.isclose(run.found, bare + rate * bonus, 0, 10 * noise * rate)
+
+    for (words, own_value, own_bare), (more, shape) in product(bares, shapes):
+        for scale in ((run.found - own_bare) / rate / shape)[firsts]:
+            fitted = fits(own_bare, scale * shape)
+            if scale > 0 and fitted.sum() > most and 3 * fitted[firsts].sum() > len(firsts):
+                value, bare, bonus, most = own_value, own_bare, scale * shape, int(fitted.sum())
+                share = f"which fits {most:,} of the run's {len(run):,} steps"
+                changes = [*words, *more, f"its bonus times {scale:.6g} ({share})"]
     words = (
         "no one constant and usual log factor in the rule's bonus explain how the table shown changes in a "
         "test run"
     )
-    if (row := row if strays[row] else first(strays)) is None:
+    if (row := first(~fits(bare, bonus))) is None:
         return None
     note = (
         f"Expected is one update of the entry from {run.before[row]:.7g}, at its visit {t[row]:.0f}, with "
@@ -191,15 +204,15 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
     return Departure("update.unexplained", words), witness
 
 
-def _first_misfit(features: Floats, scales: Floats, errors: Floats) -> int | None:
+def _is_explained(features: Floats, scales: Floats, errors: Floats) -> bool:
     for end in range(1, len(scales)):
         allowed = 10 * errors[:end] * (np.abs(scales[:end]) + errors[:end])
         weights = np.linalg.lstsq(features[:end] / allowed[:, None], scales[:end] ** 2 / allowed, rcond=None)[
             0
         ]
         if not scales[end - 1] > 0 or np.any(np.abs(features[:end] @ weights - scales[:end] ** 2) > allowed):
-            return end - 1
-    return None
+            return False
+    return True
 
 
 def _expected_of(

@@ -99,6 +99,7 @@ def assembled(
             _start_line(store, start_lines),
             presence.get(_dictionary_of(store, "value")) or presence.get(store.cells.slot),
             term != seen.after[leaf],
+            partly_set_at=store.partly_set_at,
         )
     obligations, narrow = (
         tuple(

@@ -189,9 +189,11 @@ class Machine:
             self.written.append((store, self.line, value, (*at, written)))
         # A table is put down to the line that sets its usual entries, and not to one that sets a last row.
         usual = dict.fromkeys(names.SIZES, sympy.Integer(9)) | dict.fromkeys(store.formals, sympy.Integer(2))
-        if store.content is not before and not (
-            self.lasting is None and store.line and where.xreplace(usual) == FALSE
-        ):
+        if store.content is before:
+            return
+        if self.lasting is None and self.line and store.line and where.xreplace(usual) == FALSE:
+            store.partly_set_at += (self.line,)
+        else:
             store.line = self.line
 
     def set(self, store: Store, content: Value) -> None:

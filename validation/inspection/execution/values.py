@@ -120,6 +120,8 @@ class Store:
     was_read: bool = False
     # A cached result rests on it, so it must not change.
     frozen: bool = False
+    # The lines of the set-up that have written some entries, but not the usual ones.
+    partly_set_at: tuple[Line, ...] = ()
 
     def current(self, value: Value) -> Value:
         """The value as this store holds it now: its own object has been through every renewal."""

@@ -84,9 +84,9 @@ class Flow:
     def writers(self, store: Hashable) -> list[Line]:
         return list(self._writers.get(store, {}).values())
 
-    def guards(self, line: Line) -> list[Line]:
-        """The `if` statements that test a condition under which the line writes."""
-        return list(self._guards.get(line.route, {}).values())
+    def guards(self, routes: Iterable[Hashable]) -> list[Line]:
+        """The `if` statements that test a condition under which one of these lines writes."""
+        return [test for route in routes for test in self._guards.get(route, {}).values()]
 
     def behind(self, lines: Iterable[Line | None]) -> Routes:
         """The routes of these lines, and of all on which they depend."""

@@ -48,6 +48,8 @@ class Variable:
     present: Any = None
     is_deferred: bool = False
     stage_at: Term = field(default=None, compare=False)
+    # The lines of the set-up that write only some of its entries, such as a last row.
+    partly_set_at: tuple[Line, ...] = field(default=(), compare=False)
 
     def start_at(self, *index: Term) -> Term:
         return function_of(self.index, self.start)(*index)
