@@ -157,6 +157,27 @@ class HasWholeLog(HasBonus):
         return self.iota * math.sqrt(self.H**3 / t)
 
 
+class MultipliesByItsChance(Arrays):
+    def __init__(self, task):
+        super().__init__(task)
+        self.iota = math.log(self.S * self.A * task.steps * task.failure_probability)
+
+
+class NestsItsLog(Arrays):
+    def __init__(self, task):
+        super().__init__(task)
+        self.iota = math.log(self.S * self.A * math.log(task.steps) / task.failure_probability)
+
+
+class HasAFloor(HasBonus):
+    def bonus(self, h, s, t):
+        return -math.sqrt(self.H**3 * self.iota / t)
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        self.Q[h, s, a] = max(self.Q[h, s, a], 0)
+
+
 class AveragesPairs(Arrays):
     """It has no normal form, and starts at the steps that remain."""
 

@@ -14,12 +14,16 @@ from regretlab.validation.inspection.evidence import AgentEvidence
 
 @cache
 def report(code):
-    """The conformance finding, and the rule that was read."""
+    """The conformance finding, the rule that was read, and why there is none."""
     papers = {agents.Tutorial: "discounted", agents.HasThreeConstants: "bernstein"}
     paper = next((papers[one] for one in getattr(code, "__mro__", ()) if one in papers), "hoeffding")
     like, context = builtin_rule(f"ucb-{paper}"), Context(Inline(), 1, "quick", 0.01)
     evidence = AgentEvidence(python_agent(code, {}, like.setting), like)
-    return update.conformance(evidence, context), evidence.rule(context)
+    return (
+        update.conformance(evidence, context),
+        evidence.rule(context),
+        evidence.examination(context).no_rule,
+    )
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,7 @@ def report(code):
         (agents.leaves_before_learning, "is not updated if terminal(x') != 0", "were not compared"),
         (agents.LagsFromZero, "worth 0 until it is visited", "Accepted"),
         (agents.HasWholeLog, "its log factor has another power", "times as large"),
+        (agents.MultipliesByItsChance, "negative if p is small", "for all sizes"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )
@@ -78,6 +83,16 @@ def test_a_pass_gives_every_constant_of_the_bonus():
 @pytest.mark.parametrize("code", [agents.HasThreeConstants, agents.AveragesBeta])
 def test_a_rule_is_not_named_after_one_with_another_bonus(code):
     assert "ucb-" not in report(code)[1].name
+
+
+def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
+    finding = report(agents.NestsItsLog)[0]
+    assert finding.verdict == "pass"
+    assert "undefined on tasks as small as S = 2, A = 2, H = 1, K = 1, p = 0.05" in finding.summary
+
+
+def test_a_floor_is_not_called_an_assumption():
+    assert "a floor for its values" in report(agents.HasAFloor)[2]
 
 
 def test_a_clip_by_sorting_is_read():

@@ -41,7 +41,11 @@ def normal_form(step: Transition, action: ActionRule) -> Algorithm:
     if action.greediness != "greedy":
         visit.found.on_minimum = None
     if (next_value.floored or blend.floored or action.if_positive) and not _stays_positive(visit):
-        visit.found.holes.append("the code counts on values of 0 or more, and Q is not shown to stay there")
+        visit.found.holes.append(
+            "it has a floor for its values, which is not shown to change nothing"
+            if next_value.floored or blend.floored
+            else "its actions are shown to be greedy only while Q is 0 or more, and Q is not shown to stay so"
+        )
     visit.found.quirks = visit.found.reached(visit.found.quirks, visit.found.holes)
     return visit.found
 

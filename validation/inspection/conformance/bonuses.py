@@ -1,6 +1,7 @@
 """The departures of a bonus from a rule's. Its constants and its log factor are free."""
 
 import math
+from itertools import product
 from typing import Any
 
 import sympy
@@ -22,6 +23,8 @@ from .comparison import COUNTS, Comparison, early
 _SPREAD = 1e7
 # A factor that falls below this at some size is taken to fall to 0.
 _FADED = 1e-3
+# A chance of failure at which a log factor that holds p, and not 1/p, is negative.
+_RARE = 1e-300
 
 
 def count_is_lost(both: Comparison) -> bool:
@@ -138,10 +141,27 @@ def _logs(both: Comparison, logs: list[Term]) -> None:
             both.note("bonus.form", f"{words}, which can fall as the run goes on", "perhaps")
         elif (spent := onset(lambda at, log=counted: not value_at(log, at) > 0, log)) and spent.sizes:
             both.note("bonus.form", f"{words}, which is not positive", "perhaps", spent)
+        elif value_at(counted, point_with({}) | {names.p: _RARE}) < 0:
+            both.note("bonus.form", f"{words}, which is negative if p is small", "perhaps")
         elif log.atoms(terms.Node) - log.atoms(Greatest) or not both.facts.given(Less(k, names.K)).prove(
             arguments
         ):
             both.holes.append(f"{words}, which is not shown to keep growing ({both.own.line('bonus')})")
+        elif small := _too_small(counted, both.own.episodic):
+            words += f", which is negative or undefined on tasks as small as {small}, and those are left out"
+            both.note("bonus.log", words, "no")
+
+
+def _too_small(log: Term, episodic: bool) -> str | None:
+    """The sizes of one of the least tasks at whose first step a log factor is not 0 or more."""
+    sizes = (names.S, names.A, *((names.H, names.K) if episodic else (names.T,)))
+    for *values, chance in product(*[(2, 1)] * len(sizes), (0.05, 0.999)):
+        own = dict(zip(sizes, values, strict=True)) | {names.p: chance}
+        point = point_with({}) | ({names.T: own[names.H] * own[names.K]} if episodic else {}) | own
+        if not value_at(log, point) >= 0:
+            shown = log.free_symbols | ({names.H, names.K} if log.has(names.T) else set())
+            return ", ".join(f"{name} = {value}" for name, value in own.items() if name in shown)
+    return None
 
 
 def _is_multiple(both: Comparison, bare: Term, count: Term) -> bool:
