@@ -44,6 +44,24 @@ class RescalesItsRate(Tutorial):
         return (r + self.g * self.Q[y].max() - self.Q[s, a]) / (1 + (1 - self.g) * self.N[s, a])
 
 
+class ExpectsItsPolicy(Tutorial):
+    def change(self, s, a, r, y):
+        return 0.1 * (r + self.g * (0.9 * self.Q[y].max() + 0.1 * self.Q[y].mean()) - self.Q[s, a])
+
+
+class ClipsItsChange(Tutorial):
+    def change(self, s, a, r, y):
+        return min(super().change(s, a, r, y), 0.01)
+
+
+class HasItsOwnDiscount(Tutorial):
+    own = 0.5
+
+    def change(self, s, a, r, y):
+        self.own = min(0.99, self.own * 1.01)
+        return 0.1 * (r + self.own * self.Q[y].max() - self.Q[s, a])
+
+
 class SumsItsRow(Arrays):
     def value(self, h, s):
         return self.Q[h, s].sum() if h < self.H else 0
@@ -155,6 +173,20 @@ class LagsFromZero(StoresValues):
 class HasWholeLog(HasBonus):
     def bonus(self, h, s, t):
         return self.iota * math.sqrt(self.H**3 / t)
+
+
+class HasOtherFirstBonus(HasBonus):
+    def bonus(self, h, s, t):
+        return self.H if t == 1 else math.sqrt(self.H**3 * self.iota / t)
+
+
+class SquaresANarrowCount(HasBonus):
+    def build(self):
+        super().build()
+        self.N = self.N.astype(np.int32)
+
+    def bonus(self, h, s, t):
+        return math.sqrt(self.H**3 * math.log(2 * t * t) / t)
 
 
 class MultipliesByItsChance(Arrays):

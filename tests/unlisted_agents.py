@@ -148,7 +148,7 @@ DISCOUNTED_FAULTS = {
     "no minimum": (
         altered(Discounted, value=lambda s, v, h, x: s.gamma * s.Q[0, x].max()),
         "next_value.not_minimum",
-        "from Q itself",
+        "on the latest Q",
     ),
     "no discount": (
         altered(Discounted, value=lambda s, v, h, x: v / s.gamma),

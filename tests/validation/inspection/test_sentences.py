@@ -50,6 +50,8 @@ def report(code):
         (agents.LagsFromZero, "worth 0 until it is visited", "Accepted"),
         (agents.HasWholeLog, "its log factor has another power", "times as large"),
         (agents.MultipliesByItsChance, "negative if p is small", "for all sizes"),
+        (agents.HasOtherFirstBonus, "where the rule has", "leaves that form"),
+        (agents.SquaresANarrowCount, "the whole number 2*t^2 is held as int32", "a whole number"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )
@@ -91,8 +93,20 @@ def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
     assert "undefined on tasks as small as S = 2, A = 2, H = 1, K = 1, p = 0.05" in finding.summary
 
 
-def test_a_floor_is_not_called_an_assumption():
-    assert "a floor for its values" in report(agents.HasAFloor)[2]
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (agents.HasAFloor, "a floor for its values"),
+        (agents.ExpectsItsPolicy, "holds both max_{a'} Q(x', a') and sum_{a'} Q(x', a')"),
+        (agents.ClipsItsChange, "where V(x') is max_{a'} Q(x', a')"),
+    ],
+)
+def test_the_reason_for_no_rule_speaks_of_what_the_code_has(code, words):
+    assert words in report(code)[2]
+
+
+def test_a_weight_is_not_divided_by_a_discount_that_the_code_does_not_use():
+    assert "gamma" not in report(agents.HasItsOwnDiscount)[2]
 
 
 def test_a_clip_by_sorting_is_read():

@@ -208,9 +208,9 @@ class Blend:
             TRUE if same(weight, rate) else canonical(weight / rate) for weight in (reward, value / gamma)
         )
         onsets = [difference(factor, 1) for factor in (of_reward, of_value)]
-        for factor, seen in zip((of_reward, of_value), onsets, strict=True):
+        for factor, seen, own in zip((of_reward, of_value), onsets, (reward, value * self.unit), strict=True):
             if factor != 1 and (not seen or names.is_random(factor)):
-                raise OtherForm(f"a part of its target has the weight {plain(factor)}")
+                raise OtherForm(f"a part of its target has the weight {plain(own)}, and Q has {plain(keep)}")
         # The code's own rate may be the weight of the reward, as when a bracket takes the old value in.
         is_whole, applies = of_reward == of_value, self.visit.applies
         if of_reward != 1 and made == r and (is_whole or (applies(reward) and not applies(rate))):

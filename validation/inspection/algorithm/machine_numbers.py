@@ -16,6 +16,7 @@ from ..logic.terms import Less, Not, Term
 from ..logic.transition import Narrow, Transition
 from .examples import onset
 from .invariants import counts
+from .notation import plain
 
 # A type that lasts beyond these sizes is only noted.
 _IN_REACH = Limit(H=MAX_HORIZON, S=MAX_TABLE, A=MAX_TABLE, K=10**9)
@@ -86,7 +87,11 @@ def _gives_out(step: Transition, held: Narrow) -> Departure | None:
     part = "count" if sizes & {"visits", "episodes"} else "action" if "actions" in sizes else "table"
     # A table that is no plain count was taken to grow at every visit.
     leaves = "may leave" if terms.tables_in(held.term) - counts(step).keys() else "leaves"
-    words = f"a whole number is held as {kind}, and {leaves} that type's exact range of {low:,} to {high:,}"
+    is_product = (
+        leaves == "leaves" and not term.is_Atom and not held.term.has(terms.Node) and term.has(names.t)
+    )
+    what = f"the whole number {plain(term)}" if is_product else "a whole number"
+    words = f"{what} is held as {kind}, and {leaves} that type's exact range of {low:,} to {high:,}"
     return Departure(f"{part}.precision", words, "yes", held.line, first)
 
 

@@ -194,8 +194,8 @@ def rule_of(found: Algorithm) -> Rule:
     for bonus in _bonuses(found, horizon):
         try:
             rule = make_rule("", setting="episodic" if found.episodic else "discounted", **keys, **bonus.keys)
-        except (FormulaError, InputError) as error:
-            raise NoFormula(f"its update ({error})") from None
+        except (FormulaError, InputError):
+            raise NoFormula("some part of it") from None
         again = algorithm_of(rule)
         if all(
             difference(getattr(found, key), getattr(again, key)) is None

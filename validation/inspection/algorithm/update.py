@@ -8,7 +8,7 @@ from ..logic.terms import Less, Term
 from ..logic.transition import Transition
 from .actions import ActionRule
 from .blend import Blend
-from .form import Algorithm, OtherForm
+from .form import VALUE, Algorithm, OtherForm
 from .next_value import NextValue
 from .notation import plain
 from .tables import is_local, keys_of, own_entry, own_value
@@ -36,7 +36,10 @@ def normal_form(step: Transition, action: ActionRule) -> Algorithm:
         blend = Blend(visit, next_value.unit, next_value.computed)
         blend.read()
     except OtherForm as reason:
-        raise OtherForm(str(reason), reason.line or visit.found.line("update")) from None
+        words = str(reason)
+        if visit.value is not None and plain(VALUE) in words and plain(VALUE) != plain(visit.value):
+            words += f", where {plain(VALUE)} is {plain(visit.value)}"
+        raise OtherForm(words, reason.line or visit.found.line("update")) from None
     read_views(visit, next_value, action.fixed)
     if action.greediness != "greedy":
         visit.found.on_minimum = None

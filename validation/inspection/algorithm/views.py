@@ -128,17 +128,17 @@ def read_views(visit: Visit, next_value: NextValue, ties_are_fixed: bool) -> Non
     if not found.episodic:
         found.on_minimum = acted == "least"
         if read != "least" and value is not None and not found.has("blend.minimum"):
-            source = "the least that max Q has been" if next_value.never_rises else "Q itself"
+            source = "the least that max Q has been" if next_value.never_rises else "the latest Q"
             found.note(
                 "next_value.not_minimum",
-                f"the next value comes from {source}, not from Q's running minimum Q-hat",
+                f"the next value rests on {source}, not on Q's running minimum Q-hat",
             )
     elif acted == "least":
         found.minimum = "Q"
         if read != "least":
             found.note(
                 "next_value.other",
-                "it acts on the running minimum of Q, but takes next values from Q itself",
+                "it acts on the running minimum of Q, but its next values rest on the latest Q",
                 "perhaps",
             )
     elif (read == "least" or next_value.never_rises) and found.minimum == "none":

@@ -192,7 +192,10 @@ class Visit:
         for name in (name for name in self.news if own_entry(step, name).has(a)):
             own, line = foreign_parts(step, self.news[name]), stored_at(step.variables[name].line)
             if len(own) > 1:
-                raise OtherForm(f"no single next value was found in the update of {label(name)}", line)
+                both = " and ".join(sorted(map(plain, own), key=lambda text: (len(text), text))[:2])
+                raise OtherForm(
+                    f"the update of {label(name)} holds both {both}, where a rule has one value", line
+                )
             if len(values := values | own) > 1:
                 words = f"the update of {label(name)} is not shown to take the same next value as the others"
                 raise OtherForm(words, line)

@@ -187,8 +187,11 @@ def _shape(both: Comparison, bare: Term) -> None:
         return both.miscounted.setdefault(count, []).append("the bonus")
     stated, like = _both_bonuses(both), _shape_of_rule(both)
     if early(bare) != bare and (first := _match(both, early(bare))) and first.is_constant:
-        if seen := both.difference_in_updates("the bonus", both.own.width, early(both.own.width)):
+        seen = both.difference_in_updates("the bonus", both.own.width, early(both.own.width))
+        if seen and seen.condition:
             both.note("bonus.late", f"{stated}, and it leaves that form", onset=seen)
+        elif seen:
+            both.note("bonus.form", stated, "perhaps", seen)
     elif varies(bare, k, n) or difference(bare, bare.xreplace({k: FALSE, n: FALSE})):
         both.note(
             "bonus.time", f"{stated}: it depends on the {'steps' if bare.has(n) else 'episodes'} so far"

@@ -63,7 +63,7 @@ def _initial(both: Comparison) -> None:
         return
     words = f"Q starts at {plain(own)}, not at {plain(like)}"
     if low := shortfall(own, both.own.episodic):
-        both.note("initial.low", words + f", which is {_TOO_LOW}" * bool(low.condition), onset=low)
+        both.note("initial.low", words + f", and so starts {_TOO_LOW}" * bool(low.condition), onset=low)
     elif both.same(own, H - h):
         both.note("initial.steps_left", "Q starts at H - h, the steps that remain", "no")
     else:
