@@ -216,10 +216,9 @@ def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dic
         return kind, str(node.args[0].args[0] if node.args[0].args else node.args[0])
 
     called, meanings = dict[Any, str](), dict[str, str]()
-    for draw in sorted(
-        {key(one) for one in first | later}, key=lambda one: (str(one[0]), len(one[1]), one[1])
-    ):
-        (stem, own, words), uses = _DRAWS[draw[0]], [one for one in first | later if key(one) == draw]
+    draws: list[Term] = [*first, *later]
+    for draw in sorted(set(map(key, draws)), key=lambda one: (str(one[0]), len(one[1]), one[1])):
+        (stem, own, words), uses = _DRAWS[draw[0]], [one for one in draws if key(one) == draw]
         name = called[draw] = f"{stem}_{1 + sum(kind is draw[0] for kind, _ in called)}"
         if any(len(one.args) > 1 + own or (own == 2 and len(one.args[0].args) > 1) for one in uses):
             # The reading also takes an earlier round of a loop as such a number.
