@@ -28,6 +28,9 @@ _MOST_PLACES, _LONG = 14, 80
 _MOST_FACTORS, _FEW_PRODUCTS = 3, 4
 # A question counts as one more for each so many characters.
 _CHARACTERS = 1000
+# Questions about a whole update have up to about 450 nodes. The lemmas of larger ones take seconds to write,
+# so each further node counts as so many questions.
+_USUAL_NODES, _FURTHER_NODE = 600, 4
 _NAMES = count()
 _LOCK = Lock()
 _ALLOWED: ContextVar[list[float] | None] = ContextVar("questions allowed", default=None)
@@ -314,7 +317,7 @@ def proves(facts: frozenset[Term], claim: Term) -> bool:
         [*sorted(declarations, reverse=True), *sorted({f"(assert {text.text})" for text in texts})]
     )
     if allowed := _ALLOWED.get():
-        allowed[0] -= 1 + len(script) // _CHARACTERS
+        allowed[0] -= 1 + len(script) // _CHARACTERS + _FURTHER_NODE * max(0, len(seen) - _USUAL_NODES)
         check_effort()
     with _LOCK:
         solver = z3.SimpleSolver()
