@@ -181,7 +181,8 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
         return np.isclose(run.found, bare + rate * bonus, 0, 10 * noise * rate)
 
     for (words, own_value, own_bare), (more, shape) in product(bares, shapes):
-        for scale in ((run.found - own_bare) / rate / shape)[firsts]:
+        # A bonus that is lost in the rounding is none.
+        for scale in ((run.found - own_bare) / rate / shape)[(t == 1) & ~fits(own_bare, 0 * shape)]:
             fitted = fits(own_bare, scale * shape)
             if scale > 0 and fitted.sum() > most and 3 * fitted[firsts].sum() > len(firsts):
                 value, bare, bonus, most = own_value, own_bare, scale * shape, int(fitted.sum())
