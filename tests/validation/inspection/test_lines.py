@@ -223,7 +223,7 @@ class TriesEachFirst(Arrays):
 
 
 def test_one_branch_of_a_choice_is_not_cited_for_the_whole():
-    assert marks(row(audited(TriesEachFirst)[2], "a <- ")) == ["test", "choice"]
+    assert marks(row(audited(TriesEachFirst)[2], "a <- ")) == ["choice", "test"]
 
 
 class Restarts(Arrays):

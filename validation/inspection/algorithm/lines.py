@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy
 
-from ..departures import Cited, cited, set_up_at, told_from
+from ..departures import Cited, cited, place_of, set_up_at, told_from
 from ..logic import names, terms
 from ..logic.facts import is_zero
 from ..logic.flow import Routes
@@ -83,7 +83,8 @@ def with_exceptions(step: Transition) -> Transition:
     variables = {
         name: replace(one, start_line=together([one.start_line, cited("and in part at", together(others))]))
         for name, one in step.variables.items()
-        if one.start.has(Ite) and (others := one.partly_set_at)
+        if one.start.has(Ite) and one.start_line
+        if (others := [own for own in one.partly_set_at if place_of(own) != place_of(one.start_line)])
     }
     return replace(step, variables={**step.variables, **variables})
 
@@ -155,7 +156,7 @@ def guard_lines(step: Transition, name: Any) -> Line | None:
 
 def choice_lines(step: Transition) -> Line | None:
     """Every statement that takes part in the choice of the action."""
-    lines = sorted(step.choice.values(), key=lambda line: line.number)
+    lines = sorted(step.choice.values(), key=lambda line: (isinstance(line, Cited), line.number))
     return together(lines) or step.action_line
 
 
