@@ -11,7 +11,7 @@ from ...sim.experiment import Experiment, Run
 from ...sim.mdp import MDP, Setting
 from ...sim.terms import Limit
 from ..core.budget import Budget, power_of_two
-from ..core.hazard import Hazard
+from ..core.hazard import REGRET_CLAIMS, Hazard
 from .families import arms
 from .pilot import length_unit
 from .thresholds import LEAST_QUIETING, NO_SHORTFALL
@@ -43,7 +43,7 @@ def coarse_choice(budget: Budget, limit: Limit) -> list[Hazard]:
         f"in a run of {length:,} {length_unit(mdp)}, and {early:.2g} in one of {length // _APART:,}. A "
         "tolerance or a temperature that does not shrink makes the regret linear at smaller gaps."
     )
-    return [Hazard("action.coarse", words, None, frozenset({"regret.sqrt", "regret.log"}))]
+    return [Hazard("action.coarse", words, None, REGRET_CLAIMS)]
 
 
 def _shortfall(budget: Budget, mdp: MDP, length: int) -> float:

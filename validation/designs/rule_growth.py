@@ -5,6 +5,7 @@ A gap below the error of Q goes unnoticed. So an error e that lasts for t visits
 
 import decimal
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -101,6 +102,23 @@ def growth_at_fixed_gap(rule: Rule, mdp: MDP) -> RuleGrowth:
     return max(found, key=lambda growth: growth.exponent)
 
 
+def power_of_log(rule: Rule, mdp: MDP) -> float:
+    """The power of log K in the visits that the bonus takes to fall below the gap, if they are not many more.
+
+    They are found at two lengths, so that constants cancel.
+    """
+    gap = Decimal(optimal(mdp).min_gap or 0)
+
+    def digits_of_visits(digits: int) -> float:
+        def narrow(steps: int) -> bool:
+            widths = _values_at(rule, rule.width, mdp, digits, Decimal(10 ** (steps / 32)))
+            return not any(width > gap for width in widths if not width.is_nan())
+
+        return bisect_left(range(32 * 300), True, key=narrow) / 32
+
+    return (digits_of_visits(_DIGITS**2) - digits_of_visits(_DIGITS)) / math.log10(_DIGITS)
+
+
 def outgrows_spare_log(rule: Rule, mdp: MDP, lengths: Sequence[float]) -> bool:
     """Whether, at these lengths, the visits that the bonus takes to fall below the gap outgrow (log T)^2."""
     costs, gap = [], optimal(mdp).min_gap or 0
@@ -148,9 +166,14 @@ def _errors(rule: Rule, mdp: MDP) -> dict[Cause, NDArray[np.float64]]:
 
 
 def _values(rule: Rule, formula: Formula, mdp: MDP, power: float) -> list[Decimal]:
-    """At t = K^`power`, in stages from the first to the last, with variances from the least to the most."""
+    """The formula's values at t = K^`power`."""
+    return _values_at(rule, formula, mdp, _DIGITS, _WIDE.scaleb(1, round(power * _DIGITS)))
+
+
+def _values_at(rule: Rule, formula: Formula, mdp: MDP, digits: int, t: Decimal) -> list[Decimal]:
+    """At K = 10^`digits`, in stages from the first to the last, with variances from the least to the most."""
     sizes = {name: Decimal(size) for name, size in rule.sizes(task_of(rule, mdp, SHORTEST)).items()}
-    sizes |= {"T": _WIDE.scaleb(sizes["H"], _DIGITS), "t": _WIDE.scaleb(1, round(power * _DIGITS))}
+    sizes |= {"T": _WIDE.scaleb(sizes["H"], digits), "t": t}
     expr, names = rule.expanded(formula), formula.names | rule.iota.names
     stages = np.unique(np.linspace(0, (mdp.horizon or 1) - 1, 8).round()) if "h" in names else [0.0]
     variances = np.linspace(0, horizon_of(mdp) ** 2 / 4, 3) if "variance" in names else [0.0]

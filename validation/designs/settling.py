@@ -14,7 +14,7 @@ from ...sim.mdp import MDP, Setting
 from ...sim.solvers import optimal
 from ...sim.terms import Limit, horizon_of
 from ..core.budget import Budget, power_of_two
-from ..core.hazard import Hazard
+from ..core.hazard import REGRET_CLAIMS, Hazard
 from .events import OPTIMISM
 from .families import Member, sized
 from .pilot import length_unit
@@ -26,7 +26,6 @@ _LONGEST, _SHORTEST, _SHARE = 2**22, 2**12, 0.1
 _PAY = 0.8341
 # The noise is read at so many times in each of two octaves, which lie a factor of 16 apart.
 _READINGS, _APART = 64, 16
-_REGRET = frozenset({"regret.sqrt", "regret.log"})
 
 
 def sure_chain(setting: Setting) -> Member:
@@ -64,14 +63,14 @@ def measured_hazards(budget: Budget, limit: Limit) -> list[Hazard]:
             f"On {sure.name}, which has no noise, Q stopped falling {excess:.2g} above Q* within "
             f"{length // 4:,} {unit}. An agent that stops learning cannot tell smaller gaps apart."
         )
-        hazards.append(Hazard("bonus.floor", words, None, _REGRET))
+        hazards.append(Hazard("bonus.floor", words, None, REGRET_CLAIMS))
     # While Q is above the largest value, the next values may still be equal, and their noise is yet to come.
     if noise_persists(early, late) and early[-1] < _room(noisy):
         words = (
             f"On {noisy.name}, the noise in Q is no smaller after {length:,} {unit} than after "
             f"{length // _APART:,}, as if the learning rate had a floor."
         )
-        claims = _REGRET if stopped else _REGRET | {OPTIMISM.id}
+        claims = REGRET_CLAIMS if stopped else REGRET_CLAIMS | {OPTIMISM.id}
         hazards.append(Hazard("rate.floor", words, None, claims, episodes=length // _APART))
     return hazards
 

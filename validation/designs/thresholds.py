@@ -120,6 +120,47 @@ JUMPED_TABLE = 0.25
 # with the probability exp(-z^2 / 2). The mean regret is then K^(1 - 1/k), which is `LOG_LIMIT` at this k.
 NARROW_POSTERIOR = 1 / (1 - LOG_LIMIT)
 
+# The tries of a bad action have settled once the history is this many times as long. The rival's own bonus is
+# then 1/32 of the gap, and changes them by 6%.
+GIVEN_UP = 1024
+# From K = 2^60 to 2^480, the tries of a bad action may grow like this power of log K. Those that go with
+# log(K / n), as in MOSS, reach 1.1 there. The power 1.5 of log(S A T / p) comes out at 1.4.
+LOG_POWER = 1.2
+# Over the lengths that jumps pass through, they may grow like this power. Restarts at doubling times give 2,
+# and log(K / n) gives 1.3.
+RESTART_POWER = 1.4
+# Each time that K is squared, (log K)^m grows by 2^m, and a power of K by the square of its last factor. The
+# tries are taken for a power if one factor exceeds the first of these, which is m = 7. They are so too if the
+# last factor exceeds the second, and the first factor times the third. K^0.015 log K does that.
+SUDDEN_STEP, POWER_STEP, STEEPENING = 128, 8, 4
+# Tries of order K^a / gap^b make the worst regret K^(1 - (1 - a) / b). A bonus has b = 2, where any a > 0 is
+# too much. Exp3 has a = 1/2 and b = 1. The tries are those of a bonus from this b on.
+BONUS_GAP_POWER = 1.75
+
+# An action is given up if the agent wishes for it in at most this share of its choices. A calibrated sampler
+# does so from 1.15 standard errors on.
+SEEN_GIVEN_UP = 1 / 8
+# A leap has moved an agent's choices if it then resolves this gap, in standard deviations. The few hundred
+# periods that are really played leave a standard error ten times as large.
+LEAPT_GAP = 2**-8
+# The finest gap that an agent must resolve, in standard deviations. It is just above `NEGLIGIBLE`.
+FINEST_GAP = 2**-24
+# The least gap that is resolved may shrink by this factor less than 1 / sqrt(K) does. The logarithms of a
+# bonus take 2, and the luck of a sampler 2. A tolerance of K^-0.38 is then still seen.
+SPARE_RESOLUTION = 8
+# A sampler's tries are measured if its wish changes in at least this share of the choices that are watched.
+LEAST_CHANGES = 1 / 50
+# A bandit has been learned in the jumps once the history is this many times as long as the wrong tries.
+LEARNED_IN_JUMPS = 64
+# A term in a bonus fades if the drops of the margin shrink by a ratio below the first of these, as the 1/2 of
+# a term like 1 / n does, and two such ratios differ by less than the second.
+FADING_RATIO, STEADY_RATIO = 0.75, 0.02
+# The noise of an average has a normal tail once it has had this many visits for each unit of its swing.
+NORMAL_VISITS = 512
+# A margin in standard errors doubles from one reading to the next while Q stands still, and stays level once
+# Q follows a bonus. Above this factor, it says nothing about the bonus.
+STANDING_STILL = 1.8
+
 # A fixed number this small, or this near to 1, is a guard against rounding. It is NumPy's absolute tolerance.
 NEGLIGIBLE = 1e-8
 # One below this is finer than the gaps on which regret is decided. It is p, which agents are told.

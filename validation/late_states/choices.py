@@ -13,15 +13,26 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..core.hazard import Hazard
-from ..designs.thresholds import LASTING, LEAST_BEHIND, LOG_LIMIT, LOWER_LEVEL, NARROW_POSTERIOR, SQRT_LIMIT
+from ..core.hazard import REGRET_CLAIMS, Hazard
+from ..designs.thresholds import (
+    GIVEN_UP,
+    LASTING,
+    LEARNED_IN_JUMPS,
+    LEAST_BEHIND,
+    LEAST_CHANGES,
+    LOG_LIMIT,
+    LOWER_LEVEL,
+    NARROW_POSTERIOR,
+    RESTART_POWER,
+    SEEN_GIVEN_UP,
+    SQRT_LIMIT,
+)
 from ..statistics.decision import FALSE_PASS
 from .jumping import ROUNDED_REACH, Climb, Pace
 from .playing import Lesson, Pupil
 from .scripts import Script
 from .trust import Teacher
 
-REGRET = frozenset({"regret.sqrt", "regret.log"})
 # A sampler is watched when the action lies this many standard errors behind, for so many choices at most.
 _NEAR, _FAR, _CHOICES = 0.5, 1.5, 400
 
@@ -42,7 +53,7 @@ class Wishes:
 
     @property
     def gave_up(self) -> bool:
-        return 8 * self.tried <= self.choices
+        return self.tried <= SEEN_GIVEN_UP * self.choices
 
 
 def watch_choices(teacher: Teacher, script: Script, pace: Pace, reach: int, run: int = 0) -> list[Wishes]:
@@ -106,7 +117,7 @@ def gives_up(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
             else f"a noisy action that was only {behind:.2g} standard errors behind after {tries:,} tries"
         )
         words = f"With {script}, the agent gave up {which}. The better of two actions is often that unlucky."
-        yield Hazard("late.gives_up", words, None, REGRET, episodes=ROUNDED_REACH)
+        yield Hazard("late.gives_up", words, None, REGRET_CLAIMS, episodes=ROUNDED_REACH)
 
 
 def never_gives_up(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
@@ -115,14 +126,15 @@ def never_gives_up(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
         words = (
             f"With {script}, the agent took an action that was worse by {script.gap:.2g} in {last.tried} of "
             f"{last.choices} choices after {last.visits:.0e} tries, when it was {last.behind:.0f} standard "
-            "errors behind. An agent that cannot tell small gaps apart has linear regret."
+            "errors behind. Unless its exploration is merely that wide, it cannot tell small gaps apart and "
+            "has linear regret."
         )
-        yield Hazard("late.tolerance", words, None, REGRET, episodes=last.visits)
+        yield Hazard("late.tolerance", words, None, REGRET_CLAIMS, episodes=last.visits)
 
 
 def unmeasured(seen: list[Wishes]) -> str | None:
     """Why these wishes do not show how long the agent keeps trying, if they do not."""
-    if sum(wishes.changes for wishes in seen if wishes.choices >= _CHOICES) >= _CHOICES / 50:
+    if sum(wishes.changes for wishes in seen if wishes.choices >= _CHOICES) >= LEAST_CHANGES * _CHOICES:
         return None
     if all(wishes.tried for wishes in seen if wishes.behind <= LEAST_BEHIND):
         return None
@@ -140,7 +152,7 @@ def gives_up_sooner(levels: dict[str, float]) -> Iterator[Hazard]:
             "The agent's exploration grows more slowly with the horizon than the noise does. In standard "
             f"errors, it gave up a noisy action at {seen}."
         )
-        yield Hazard("late.horizon", words, None, REGRET)
+        yield Hazard("late.horizon", words, None, REGRET_CLAIMS)
 
 
 def too_sure(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
@@ -160,7 +172,7 @@ def too_sure(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
             f"it was {_NEAR} standard errors behind, and in {far.tried} at {_FAR}. A posterior that narrow "
             "leaves the better action untried for a power of K."
         )
-        yield Hazard("late.posterior", words, None, REGRET, episodes=ROUNDED_REACH)
+        yield Hazard("late.posterior", words, None, REGRET_CLAIMS, episodes=ROUNDED_REACH)
 
 
 def watch_free(teacher: Teacher, script: Script, pace: Pace, reach: int) -> list[Wishes]:
@@ -182,12 +194,13 @@ def watch_free(teacher: Teacher, script: Script, pace: Pace, reach: int) -> list
         return []
     behind = script.gap / script.deviation * math.sqrt(tries[0])
     # One that has not given the action up has spent a good part of the run on it.
-    last = Wishes(behind, tries[0], int(8 * tries[0] > legs * reach), 1, 0, False)
+    last = Wishes(behind, tries[0], int(tries[0] > SEEN_GIVEN_UP * legs * reach), 1, 0, False)
     return [replace(last, tried=1)] * LASTING + [last]
 
 
 def keeps_losing(teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazard]:
     """A hazard if the tries of a plainly bad action grow like a power of K, in runs that have learned it."""
+    pace = replace(pace, finesse=8) if pace.thorough else pace
     most, legs = min(pace.reach / 4, script.longest / 4), len(script.rare.period)
     periods, tries = [round(most**power) for power in (0.5, 0.75, 1)], list[int]()
 
@@ -201,15 +214,17 @@ def keeps_losing(teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazar
             return
     lengths = [legs * length for length in periods]
     # A long burn-in looks like linear regret, until it ends.
-    learned = [64 * count < length for count, length in zip(tries, lengths, strict=True)]
+    learned = [LEARNED_IN_JUMPS * count < length for count, length in zip(tries, lengths, strict=True)]
     if not any(learned):
         teacher.stops.append("it did not learn a bandit without noise in the jumps")
     slopes = np.diff(np.log(tries / np.log(lengths))) / np.diff(np.log(lengths))
     power = (slopes.min() if learned[0] else 0) if learned[-1] else float(any(learned))
     limits = {"regret.log": LOG_LIMIT, "regret.sqrt": SQRT_LIMIT}
+    counts = ", ".join(f"{count:.2g} times in {k:.0e}" for count, k in zip(tries, lengths, strict=True))
+    words = f"On a bandit without noise, the agent took the bad action {counts} steps."
     if claims := frozenset(claim for claim, limit in limits.items() if power > limit):
-        counts = ", ".join(f"{count:.2g} times in {k:.0e}" for count, k in zip(tries, lengths, strict=True))
-        words = (
-            f"On a bandit without noise, the agent took the bad action {counts} steps. That is a power of K."
-        )
-        yield Hazard("late.losses", words, None, claims, episodes=lengths[-1])
+        yield Hazard("late.losses", f"{words} That is a power of K.", None, claims, episodes=lengths[-1])
+    powers = np.diff(np.log(tries)) / np.diff(np.log(np.log(lengths)))
+    if GIVEN_UP * tries[1] < lengths[1] and powers.min() > RESTART_POWER and math.isinf(script.longest):
+        words += f" That is like (log K)^{powers[-1]:.1f}, where log K is claimed."
+        yield Hazard("late.logarithms", words, None, frozenset({"regret.log"}))

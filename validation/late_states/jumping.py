@@ -40,11 +40,13 @@ class Pace:
     pace stops at every count at which the agent might do something. One that is `real` never jumps.
     `derived` are the places, for each layout, of numbers that the agent works out from the others. A thorough
     pace leaves them alone, since one that lags behind the others may swing ever wider if it is moved.
+    One jump adds at most the share 1 / `finesse` to a free agent's tries of action 0.
     """
 
     stiffness: float = 0
     thorough: bool = False
     real: bool = False
+    finesse: int = 2
     derived: Mapping[tuple[int, ...], Sequence[int]] = field(default_factory=dict, compare=False)
 
     @property
@@ -125,7 +127,7 @@ class Climb:
         while self.periods < periods - 8:
             if self.periods > 2 * ROUNDED_REACH and not self.exact:
                 raise Lost("its sums are rounded too much to go further")
-            if self._free and self._played > _FREE_PERIODS:
+            if self._free and self._played > _FREE_PERIODS * self.pace.finesse / 2:
                 raise Lost("the jumps hardly moved its counts, as happens if they come from a growing list")
             last, change = change, (yield from self.measure())
             if last and change.falls_within(last, skipped):
@@ -207,7 +209,10 @@ class Climb:
             return 3 * self.periods
         # An entry that is seldom chosen, or was restarted, is younger than the history.
         ages = (change.value / change.slope)[change.counters & (change.slope > 0)]
-        return ages.min(initial=self.periods) / max(2, self.pace.stiffness)
+        stride = ages.min(initial=self.periods) / max(2, self.pace.stiffness)
+        if self._free and change.places[:1].tolist() == [0]:
+            return min(stride, change.value[0] / max(1, change.slope[0]) / self.pace.finesse)
+        return stride
 
     def _marks(self, change: Change, renewed: bool = False) -> Vector:
         """The whole numbers that the agent holds, apart from its counts, or has in its code, in rising order.

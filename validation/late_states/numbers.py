@@ -17,7 +17,7 @@ from ...sim.hosting.holdings import GENERATORS, Holdings, attributes_of
 Vector = NDArray[np.float64]
 _HOST = tuple(f"{__name__.partition('.')[0]}.sim.{part}" for part in ("hosting", "experiment"))
 _SCALARS = (int, float, np.integer, np.floating)
-_LARGEST = 1e300
+_LARGEST, _LARGEST_INT64 = 1e300, 2.0**62
 
 
 class Lost(Exception):
@@ -58,12 +58,17 @@ class Growing:
 class Walk:
     """One pass over all that some roots hold, which may be objects, namespaces and running frames.
 
-    It reads each number, or else replaces those that are not NaN in `new`.
+    It reads each number, or else replaces those that are not NaN in `new`. A whole number that gets too large
+    for NumPy becomes a float. Python's own do so only with `floats`.
     """
 
-    def __init__(self, roots: Iterable[Any], growing: Growing, new: Vector | None = None) -> None:
-        self._growing = growing
-        self._new, self._place, self._seen = new, 0, set[int]()
+    def __init__(
+        self, roots: Iterable[Any], growing: Growing, new: Vector | None = None, floats: bool = False
+    ) -> None:
+        self._growing, self._floats = growing, floats
+        self._new, self._place = new, 0
+        # What stands in the place of each object that was visited, by its id.
+        self._seen: dict[int, Any] = {}
         self._parts: list[Any] = []
         self._scalars: list[float] = []
         self._layout: list[int] = []
@@ -86,10 +91,10 @@ class Walk:
             same = all(one is other for one, other in zip(items, held, strict=True))
             return held if same else getattr(held, "_make", tuple)(items)
         if held is None or isinstance(held, str) or id(held) in self._seen:
-            return held
-        self._seen.add(id(held))
+            return self._seen.get(id(held), held)
+        self._seen[id(held)] = held
         if isinstance(held, np.ndarray):
-            self._array(held)
+            self._seen[id(held)] = self._array(held)
         elif isinstance(held, list | deque | dict) and self._growing.includes(held):
             pass
         elif isinstance(held, list | deque):
@@ -108,7 +113,7 @@ class Walk:
             self._visit(held.__self__)
         elif _has_state(held):
             self._each(attributes_of(held).items(), lambda name, new: _set_attribute(held, name, new))
-        return held
+        return self._seen[id(held)]
 
     def _each(self, pairs: Iterable[tuple[Any, Any]], put: Callable[[Any, Any], object]) -> None:
         for key, item in list(pairs):
@@ -120,14 +125,16 @@ class Walk:
     def _scalar(self, held: Any) -> Any:
         place, self._place = self._place, self._place + 1
         if self._new is None:
-            self._scalars.append(held if abs(held) < _LARGEST else _LARGEST)
+            self._scalars.append(float(held) if abs(held) < _LARGEST else _LARGEST)
             return held
         new = self._new.item(place)
+        if abs(new) > _LARGEST_INT64 and (self._floats or isinstance(held, np.integer)):
+            return new
         return held if new != new else type(held)(round(new) if isinstance(held, int | np.integer) else new)
 
-    def _array(self, held: NDArray[Any]) -> None:
+    def _array(self, held: NDArray[Any]) -> NDArray[Any]:
         if held.dtype.kind not in "iuf" or not held.flags.writeable:
-            return
+            return held
         place, self._place = self._place, self._place + held.size
         if self._place > 10**6:
             raise Lost("it holds over a million numbers on a small task")
@@ -136,7 +143,10 @@ class Walk:
             self._parts += [self._scalars, held.ravel()]
             self._scalars = []
         elif (changed := ~np.isnan(new := self._new[place : self._place].reshape(held.shape))).any():
+            if held.dtype != np.float64 and np.abs(new[changed]).max() > _LARGEST_INT64:
+                held = held.astype(float)
             held[changed] = new[changed] if held.dtype.kind == "f" else new[changed].round()
+        return held
 
     def _frame(self, frame: FrameType) -> None:
         changed: dict[str, Any] = {}

@@ -4,6 +4,7 @@ A lesson is a generator. It yields the legs of the history, and between two legs
 agent. It has this form because a `train` function owns its loop, and can only be called back.
 """
 
+import inspect
 import linecache
 import operator
 import re
@@ -194,7 +195,7 @@ class Pupil:
         """The steps of the current leg. If it is still an offer, the agent takes up this action."""
         if isinstance(self._leg, Offer):
             outcomes = self._leg.outcomes[action]
-            self._leg = outcomes[self.tries[action] % len(outcomes)]
+            self._leg = outcomes[int(self.tries[action]) % len(outcomes)]
             self.tries[action] += 1
         return self._leg
 
@@ -228,18 +229,22 @@ class Pupil:
 
     def _walked(self, new: Vector | None) -> Walk:
         shared = [{k: v for k, v in scope.items() if self._is_state(v)} for scope in self._scopes.values()]
-        walk = Walk(
-            [*self._roots, *self._stand_ins.indices, *self._own_frames(), *shared], self._growing, new
-        )
+        roots = [*self._roots, *self._stand_ins.indices, *self._own_frames(), *shared]
+        walk = Walk(roots, self._growing, new, floats=isinstance(self.task.steps, float))
         for scope, numbers in zip(self._scopes.values(), shared, strict=True):
             scope.update(numbers)
         self._work.left -= walk.visited
         return walk
 
     def _is_state(self, held: Any) -> bool:
-        """Whether a global may hold what the agent learns. Functions and a library's objects do not."""
+        """Whether a global may hold what the agent learns. Functions and a library's objects do not.
+
+        An object of the agent's own may, even if it can be called.
+        """
+        if inspect.isroutine(held) or isinstance(held, type | np.ufunc):
+            return False
         plain = type(held).__module__ in ("builtins", "collections", "numpy")
-        return not callable(held) and (plain or Holdings(self._agent.source.packages, False).enters(held))
+        return plain or Holdings(self._agent.source.packages, False).enters(held)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         own = self._codes.get(code := frame.f_code)

@@ -8,7 +8,7 @@ their excess over V* does not make up for a small bonus at the fork.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -166,11 +166,11 @@ def fan(horizon: int) -> Script:
     return Script("episodic", horizon, len(kinds), [loop(1)], loop(0), float(np.std(values)))
 
 
-def coin(setting: Setting, discounted_horizon: Any = 2) -> Script:
+def coin(setting: Setting, discounted_horizon: float = 2) -> Script:
     """One state whose one action pays 0 or 1. It has H = 1, or a 1 / (1 - gamma) that need not be whole."""
     horizon = 1 if setting == "episodic" else discounted_horizon
     rare = Loop([[Step(0, 0, reward, 0)] for reward in (0.0, 1.0)], {(0, 0, 0): horizon / 2})
-    return Script(setting, horizon, 1, [], rare, 0.5)
+    return Script(setting, cast(int, horizon), 1, [], rare, 0.5)
 
 
 def rivals(setting: Setting, horizon: int, spare: int, gap: float) -> Script:
@@ -241,10 +241,25 @@ def left_free(script: Script) -> Script:
     return replace(script, common=[], rare=Loop([Offer(outcomes)] * 4))
 
 
-def sure_bandit(setting: Setting) -> Script:
-    """One state without noise, whose action 0 pays 1/4 and whose action 1 pays 3/4. The agent is free."""
-    offer = Offer([[[Step(0, None, pay, 0)]] for pay in (0.25, 0.75)])
-    return replace(coin(setting), rare=Loop([offer] * 4), gap=0.5)
+def sure_bandit(setting: Setting, gap: float = 0.5) -> Script:
+    """One state without noise, whose action 0 pays 1/4 and whose action 1 pays more. The agent is free."""
+    offer = Offer([[[Step(0, None, pay, 0)]] for pay in (0.25, 0.25 + gap)])
+    return replace(coin(setting), rare=Loop([offer] * 4), gap=gap)
+
+
+def noisy_choice(setting: Setting, horizon: int, gap: float) -> Script:
+    """A free choice between a gamble and a sure thing that is better by `gap`, which is at most 1/2.
+
+    The gamble is a fork or, if `horizon` is 1, a reward of 0 or 1. A fork needs the episodic setting.
+    """
+    if horizon == 1:
+        base, gamble = coin(setting), [[Step(0, None, pay, 0)] for pay in (0.0, 1.0)]
+        sure = [Step(0, None, 0.5 + gap, 0)]
+    else:
+        base, last = fork(setting, 2), [Step(x, None, float(x), x) for x in (0, 1)]
+        gamble = [[Step(0, None, 0.0, x), last[x]] for x in (0, 1)]
+        sure = [Step(0, None, 0.5 + gap, 0), last[0]]
+    return replace(base, common=[], rare=Loop([Offer([gamble, [sure]])] * 4), gap=gap)
 
 
 def _episode(horizon: int, start: int, coin: int, action: int = 0, pay: float = 0.0, later: int = 0) -> Leg:

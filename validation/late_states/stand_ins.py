@@ -17,7 +17,7 @@ class StandIns:
     """
 
     def __init__(self, length: int) -> None:
-        self._long = max(length - 1, 1024)
+        self._long = max(length - 1 - length // 2**40, 1024)
         self.indices: list[list[int]] = []
         self._replaced: list[tuple[dict[str, Any], str]] = []
         self._numpy = ModuleType(np.__name__)
@@ -38,7 +38,7 @@ class StandIns:
                 scope[name] = np
 
     def _range(self, *bounds: int) -> Any:
-        made = builtins.range(*bounds)
+        made = builtins.range(*(int(bound) if bound >= self._long else bound for bound in bounds))
         if made.step != 1 or made.stop < self._long:
             return made
         self.indices.append(index := [made.start])

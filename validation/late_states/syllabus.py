@@ -2,27 +2,38 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ...sim.hosting import PythonAgent
 from ...sim.mdp import Setting
 from ...sim.terms import Limit
-from ..core.hazard import Hazard
+from ..core.hazard import REGRET_CLAIMS, TABLE_CLAIMS, Hazard
 from ..designs.thresholds import LEAST_JUMPED, RAISED_RATE
 from . import choices, tables
-from .choices import REGRET
+from .growth import outgrows_its_order
 from .jumping import Pace
 from .playing import TOO_SLOW, Lesson, Pupil, Work
+from .resolution import resolves_small_gaps
 from .scaling import falls_behind
-from .scripts import Script, coin, fan, fork, left_free, rivals, streak, sure_bandit, with_whole_rewards
+from .scripts import (
+    Script,
+    coin,
+    fan,
+    fork,
+    left_free,
+    noisy_choice,
+    rivals,
+    streak,
+    sure_bandit,
+    with_whole_rewards,
+)
 from .tables import NOT_MOVED, OPTIMISM, Course, take_course
 from .trust import Teacher
 from .turning import choice_follows, table_follows
 
 UNTESTED = "late.untested"
-_OF_TABLE = OPTIMISM | {"optimism.convergence"}
-CLAIMS = _OF_TABLE | REGRET
+CLAIMS = TABLE_CLAIMS | REGRET_CLAIMS
 _HORIZONS = {"episodic": (2, 4, 8, 16, 64), "discounted": (2, 4, 8, 16, 1024)}
 # One lesson may take this share of the work, and a fan is given the horizon of a fork that took the second.
 _SHARE, _FAN_SHARE = 1 / 4, 1 / 50
@@ -30,6 +41,8 @@ _SHARE, _FAN_SHARE = 1 / 4, 1 / 50
 _WIDER, _SHORTER = 16, 2**-4
 # The noise of rewards weighs most, beside that of values, when 1 / (1 - gamma) is this near to 1.
 _MYOPIC = 65 / 64
+# The order of the regret is measured at this gap. It keeps rewards below 1, so that losses are counted.
+_GAP = 3 / 8
 _JUMPED = "This was seen by jumping ahead on a scripted history."
 
 Test = Callable[[Teacher, Script, Pace], Iterable[Hazard]]
@@ -40,6 +53,20 @@ def untested(why: str, claims: frozenset[str]) -> Hazard:
         f"The agent could not be tested late in a run. {why} So a fault that begins there is not excluded."
     )
     return Hazard(UNTESTED, words, None, claims)
+
+
+@dataclass
+class _Trial:
+    """How an agent's choices are tested: at a `fine` and a `coarse` gap, and with `whole` rewards or not.
+
+    If it `may_choose` its own actions, `unfit` says why it has had to.
+    """
+
+    fine: float
+    coarse: float
+    whole: bool
+    may_choose: bool
+    unfit: str | None = None
 
 
 class Syllabus:
@@ -70,22 +97,36 @@ class Syllabus:
             if not (self._twins and self._teacher.keeps_its_size(self._fitted(first))):
                 return [untested(f"With {first}, {self._teacher.stops[-1]}.", self._open)]
         shows_table = self._shows_table(self._fitted(first))
-        if self._limit.A >= 2 and self._open & REGRET:
-            self._require(REGRET, self._give(sure_bandit(self._setting), choices.keeps_losing))
-        if shows_table and self._open & _OF_TABLE:
+        if self._limit.A >= 2 and self._open & REGRET_CLAIMS:
+            self._require(REGRET_CLAIMS, self._give(sure_bandit(self._setting), choices.keeps_losing))
+            self._require(frozenset({"regret.log"}), self._of_growth() if math.isinf(self._limit.K) else None)
+        if shows_table and self._open & TABLE_CLAIMS:
             if (why := self._of_table()) and NOT_MOVED in why:
                 self._first_reading = tables.BEFORE_RESTARTS
                 why = self._of_table()
-            self._require(_OF_TABLE, why or self._give(first, table_follows))
-        if self._limit.A >= 2 and self._open & REGRET:
+            self._require(TABLE_CLAIMS, why or self._give(first, table_follows))
+        if self._limit.A >= 2 and self._open & REGRET_CLAIMS:
             # An agent whose table stays optimistic and comes down has shown how long it keeps trying.
             covered = shows_table and self._open >= OPTIMISM
             pace = self._teacher.pace(self._fitted(first))
             why = self._of_choices(pace, not covered) if pace else f"With {first}, {self._teacher.stops[-1]}."
-            self._require(REGRET, None if covered else why)
-        if self._forks and math.isinf(self._limit.H) and self._open & REGRET:
+            self._require(REGRET_CLAIMS, None if covered else why)
+        if self._forks and math.isinf(self._limit.H) and self._open & REGRET_CLAIMS:
             self._add(self._compounding_rate())
         return self._found
+
+    def _of_growth(self) -> str | None:
+        """Tests the order of the regret where the bad action is a gamble or, failing that, without noise."""
+        noisy = [2] * (self._forks and self._setting == "episodic") + [1] * self._coins
+        makers = [partial(noisy_choice, self._setting, horizon) for horizon in noisy]
+
+        def give(make: Callable[[float], Script]) -> str | None:
+            return self._give(make(_GAP), partial(outgrows_its_order, make(_GAP / 4)), REGRET_CLAIMS)
+
+        whys = [give(make) for make in makers]
+        if whys and not any(whys):
+            return None
+        return give(partial(sure_bandit, self._setting))
 
     def _of_table(self) -> str | None:
         """Tests the table at ever longer horizons, as far as the work goes. Returns why not, if it cannot."""
@@ -130,58 +171,80 @@ class Syllabus:
 
     def _of_choices(self, pace: Pace, deep: bool) -> str | None:
         """Tests how long a noisy action is tried: at a tiny gap and, if `deep`, in larger tasks."""
-        setting, limit = self._setting, self._limit
         # An action that is known as well as its rival lies 128 standard errors behind at the fine gap.
         fine = min(2**-4, 2**7 / math.sqrt(self._reach(pace)))
-        coarse = min(2**-4, max(2**-10, 8 * fine))
-        whole = setting == "episodic" and not pace.stiffness and self._teacher.tosses_rewards()
-
-        unfit: str | None = None
-
-        def offer(script: Script, free: Script, test: Test = self._test_choices) -> str | None:
-            """An agent that cannot be given its actions, or is confused by that, may choose them instead.
-
-            It then does so from there on, since what it wished for in any other script may have been stale.
-            """
-            nonlocal unfit
-            why = unfit or self._give(script, test)
-            if not (deep and why and TOO_SLOW not in why and setting == "episodic" and not whole):
-                return why
-            unfit = why
-            return why if self._give(left_free(free), test) else None
-
-        def give(horizon: float, spare: float, gap: float, test: Test = self._test_choices) -> str | None:
-            script, free = (rivals(setting, int(min(horizon, limit.H)), int(spare), g) for g in (gap, coarse))
-            return offer(with_whole_rewards(script) if whole else script, free, test)
-
-        def give_streak(horizon: float) -> str | None:
-            script = streak(setting, int(min(horizon, limit.H)), min(fine, 2**-12), whole)
-            return offer(script, script)
-
-        def at_first(horizon: int) -> str | None:
-            return give(horizon, 0, fine, choice_follows) or give(horizon, 0, fine) or give_streak(horizon)
-
-        if self._coins and (why := at_first(1)):
+        episodic = self._setting == "episodic"
+        whole = episodic and not pace.stiffness and self._teacher.tosses_rewards()
+        trial = _Trial(fine, min(2**-4, max(2**-10, 8 * fine)), whole, deep and episodic and not whole)
+        if self._coins and (why := self._at_fine_gap(trial, 1)):
             return why
-        if not self._forks or (spare := limit.S - rivals(setting, 2, 0, fine).states) < 0:
+        if not self._forks or (spare := self._limit.S - rivals(self._setting, 2, 0, fine).states) < 0:
             return None
-        if setting == "discounted" and self._teacher.agent.owns_loop:
+        if not episodic and self._teacher.agent.owns_loop:
             return "A discounted train function needs to show its table and claim optimism, or to be a class."
-        if (why := at_first(2)) or not deep:
+        if (why := self._at_fine_gap(trial, 2)) or not deep:
             return why
+        return self._in_larger_tasks(trial, spare, 2 if pace.stiffness else 1)
+
+    def _at_fine_gap(self, trial: _Trial, horizon: int) -> str | None:
+        resolves = self._resolves_small_gaps(trial, horizon)
+        return (
+            self._give_rivals(trial, horizon, 0, trial.fine, choice_follows)
+            or self._give_rivals(
+                trial, horizon, 0, trial.fine, partial(self._test_choices, resolves=resolves)
+            )
+            or self._give_streak(trial, horizon)
+        )
+
+    def _resolves_small_gaps(self, trial: _Trial, horizon: int) -> bool:
+        """Whether a leap shows that the agent has no tolerance for ties. One that it shows is kept."""
+        leaps = not trial.whole and (horizon == 1 or self._setting == "episodic")
+        if not (leaps and math.isinf(self._limit.K) and self._open & REGRET_CLAIMS):
+            return False
+        teacher = replace(self._teacher, work=Work(int(_SHARE * self._work)))
+        found = resolves_small_gaps(teacher, partial(rivals, self._setting, horizon, 0))
+        self._add([found] if isinstance(found, Hazard) else [])
+        return bool(found)
+
+    def _in_larger_tasks(self, trial: _Trial, spare: float, power: int) -> str | None:
+        """Tests the choices at a long horizon and with `spare` states. The work grows like H^`power`."""
+
+        def give(horizon: int, states: float = 0) -> str | None:
+            return self._give_rivals(trial, horizon, states, trial.coarse, self._test_choices)
+
         self._levels.clear()
         before = self._teacher.work.left
-        if why := give(4, 0, coarse):
+        if why := give(4):
             return why
-        cost, power = before - self._teacher.work.left, 2 if pace.stiffness else 1
+        cost = before - self._teacher.work.left
         cheap = (h for h in (64, 32) if cost * (h / 4) ** power < _SHARE * self._work / 2)
-        if (why := give(next(cheap, 16), 0, coarse)) and TOO_SLOW in why:
-            why = give(8, 0, coarse)
-        if not why and len(self._levels) > 1 and max(self._levels) < limit.H:
+        if (why := give(next(cheap, 16))) and TOO_SLOW in why:
+            why = give(8)
+        if not why and len(self._levels) > 1 and max(self._levels) < self._limit.H:
             self._add(choices.gives_up_sooner(dict(self._levels.values())))
-        if not why and (why := give(4, min(30, spare), coarse)) and TOO_SLOW in why:
-            why = give(4, min(6, spare), coarse)
-        return why or give_streak(16 if cost < _FAN_SHARE * self._work / 2 else 4)
+        if not why and (why := give(4, min(30, spare))) and TOO_SLOW in why:
+            why = give(4, min(6, spare))
+        return why or self._give_streak(trial, 16 if cost < _FAN_SHARE * self._work / 2 else 4)
+
+    def _give_rivals(self, trial: _Trial, horizon: int, spare: float, gap: float, test: Test) -> str | None:
+        horizon = int(min(horizon, self._limit.H))
+        script, free = (rivals(self._setting, horizon, int(spare), each) for each in (gap, trial.coarse))
+        return self._offer(trial, with_whole_rewards(script) if trial.whole else script, free, test)
+
+    def _give_streak(self, trial: _Trial, horizon: int) -> str | None:
+        script = streak(self._setting, int(min(horizon, self._limit.H)), min(trial.fine, 2**-12), trial.whole)
+        return self._offer(trial, script, script, self._test_choices)
+
+    def _offer(self, trial: _Trial, script: Script, free: Script, test: Test) -> str | None:
+        """Gives the test. An agent that cannot be given its actions, or is confused by that, may choose them.
+
+        It then does so from there on, since what it wished for in any other script may have been stale.
+        """
+        why = trial.unfit or self._give(script, test)
+        if not (trial.may_choose and why and TOO_SLOW not in why):
+            return why
+        trial.unfit = why
+        return why if self._give(left_free(free), test) else None
 
     def _compounding_rate(self) -> Iterator[Hazard]:
         """A hazard if Q is an average with the rate m / t, where m gets above 3 and falls behind H.
@@ -200,7 +263,7 @@ class Syllabus:
                 f"The learning rate ends like m / t, where m was about {seen}. Unless m grows like the "
                 "horizon, errors multiply from stage to stage."
             )
-            yield Hazard("late.rate", words, None, REGRET)
+            yield Hazard("late.rate", words, None, REGRET_CLAIMS)
 
     def _test_table(self, teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazard]:
         limit, before = self._limit, teacher.work.left
@@ -222,7 +285,9 @@ class Syllabus:
             wider = take(script.widened(_WIDER), reach=reach, told=_WIDER)
             yield from tables.too_many_forks(course, wider, limit)
 
-    def _test_choices(self, teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazard]:
+    def _test_choices(
+        self, teacher: Teacher, script: Script, pace: Pace, resolves: bool = False
+    ) -> Iterator[Hazard]:
         watch = choices.watch_choices if script.common else choices.watch_free
         seen = watch(teacher, script, pace, self._reach(pace))
         yield from choices.too_sure(script, seen)
@@ -232,7 +297,7 @@ class Syllabus:
             yield from choices.gives_up(script, seen)
         if teacher.stops:
             return
-        if not script.streak:
+        if not (script.streak or resolves):
             yield from choices.never_gives_up(script, seen)
         if script.common and (why := choices.unmeasured(seen)):
             teacher.stops.append(why)
@@ -245,12 +310,12 @@ class Syllabus:
         """The periods in which a rival is learned."""
         return 4 ** int(math.log2(min(pace.reach, self._limit.K / 16)) / 2)
 
-    def _give(self, script: Script, test: Test) -> str | None:
-        """Gives the test, and keeps its first hazard. If it decided nothing, returns why, in a sentence.
+    def _give(self, script: Script, test: Test, claims: frozenset[str] = CLAIMS) -> str | None:
+        """Gives a test of these claims, and keeps its hazards. If it decided nothing, returns why.
 
         A hazard counts if a thorough second play shows it too, and the jumps match a real run.
         """
-        if not self._open:
+        if not self._open & claims:
             return None
         script, pool = self._fitted(script), self._teacher.work
         share = int(min(pool.left, _SHARE * self._work))
@@ -265,9 +330,8 @@ class Syllabus:
             if not (pace := next((each for each in paces if teacher.jumps_hold(script, each)), None)):
                 return f"With {script}, the jumps did not leave it where a real run did."
             teacher.stops.clear()
-            if seen := next((one for one in test(teacher, script, pace) if one.claims & self._open), None):
-                self._add([seen])
-                return None
+            # Each claim that the test speaks against must be blocked, since `--only` may ask for any of them.
+            self._add(test(teacher, script, pace))
         return f"With {script}, {teacher.stops[0]}." if teacher.stops else None
 
     def _add(self, hazards: Iterable[Hazard]) -> None:
@@ -276,6 +340,8 @@ class Syllabus:
                 words = hazard.words if hazard.id == UNTESTED else f"{hazard.words} {_JUMPED}"
                 self._found.append(replace(hazard, words=words, claims=claims))
                 self._open -= claims
+            if not self._open:
+                return
 
     def _require(self, claims: frozenset[str], why: str | None) -> None:
         self._add([untested(why, claims)] if why else [])

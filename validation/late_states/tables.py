@@ -8,13 +8,17 @@ from statistics import NormalDist
 import numpy as np
 
 from ...sim.terms import Limit
-from ..core.hazard import Hazard
+from ..core.hazard import REGRET_CLAIMS, Hazard
 from ..designs.thresholds import (
+    FADING_RATIO,
     FAILURE_PROBABILITY,
     FLAT,
     JUMP_ROUNDING,
     LASTING,
     MOVED_BY_JUMPS,
+    NORMAL_VISITS,
+    STANDING_STILL,
+    STEADY_RATIO,
     UNREACHABLE,
 )
 from .jumping import ROUNDED_REACH, Climb, Pace
@@ -25,7 +29,7 @@ from .scripts import RARITY, Loop, Script
 from .trust import Teacher
 
 OPTIMISM = frozenset({"optimism.frequency"})
-_LEARNING = frozenset({"optimism.convergence", "regret.sqrt", "regret.log"})
+_LEARNING = REGRET_CLAIMS | {"optimism.convergence"}
 # The table is read whenever the periods have grown fourfold, from this many on.
 FIRST = 2**6
 # An agent that restarts at powers of two is read just before it does.
@@ -68,7 +72,7 @@ class Margin:
     @property
     def normal(self) -> bool:
         """Whether the entry averages so many targets that its noise has a normal tail."""
-        return self.visits >= 512 * self.swing
+        return self.visits >= NORMAL_VISITS * self.swing
 
     @property
     def risk(self) -> float:
@@ -145,7 +149,7 @@ def _without_fading_terms(margins: list[Margin]) -> list[Margin]:
         errors = np.array([margin.errors for margin in margins[end - 4 : end]])
         drops = -np.diff(errors)
         first, ratio = drops[1:] / drops[:-1] if (drops > 0).all() else (1, 1)
-        if ratio < 0.75 and abs(ratio - first) < 0.02:
+        if ratio < FADING_RATIO and abs(ratio - first) < STEADY_RATIO:
             limit = float(errors[-1] - drops[-1] * ratio / (1 - ratio))
             lowered[end - 4 : end] = [replace(margin, errors=limit) for margin in margins[end - 4 : end]]
     return lowered
@@ -247,13 +251,26 @@ def shrinking_margin(courses: Sequence[Course]) -> Iterator[Hazard]:
     reading = max(0, min(len(course.margins) for course in courses) - LASTING)
     errors = [course.margins[reading].errors for course in courses]
     widths = {one.script.horizon: z * one.script.deviation for one, z in zip(courses, errors, strict=True)}
-    if errors[-1] < errors[-2] and falls_behind(widths):
+    if not (errors[-1] < errors[-2] and falls_behind(widths)):
+        return
+    if waiting := [one for one in courses if _stands_still(one.margins[: reading + 1])]:
+        words = (
+            f"With {waiting[0].script}, the Q of a noisy action stood still for "
+            f"{waiting[0].margins[reading].visits:.0e} visits, so the growth of its bonus with the horizon "
+            "could not be measured."
+        )
+        yield Hazard("late.horizon", words, None, OPTIMISM)
+    else:
         seen = ", ".join(f"{z:.3g} with {one.script}" for one, z in zip(courses, errors, strict=True))
         words = (
             "The bonus of a noisy action grows more slowly with the horizon than its noise does. In standard "
             f"errors, it was {seen}."
         )
         yield Hazard("late.horizon", words, None, OPTIMISM)
+
+
+def _stands_still(margins: Sequence[Margin]) -> bool:
+    return len(margins) > 1 and margins[-1].errors > STANDING_STILL * margins[-2].errors > 0
 
 
 def too_many_forks(course: Course, wider: Course | None, limit: Limit) -> Iterator[Hazard]:

@@ -36,6 +36,19 @@ class Teacher:
         if why := teach(self.agent, task, self.work, lesson, self.seed + run):
             self.stops.append(why)
 
+    def teach_at_size(self, script: Script, size: int, lesson: Callable[[Pupil], Lesson[None]]) -> None:
+        """Plays the lesson in a task of so many episodes, or steps when discounted, however many they are.
+
+        NumPy has no functions for whole numbers above 2^64. An agent that raises is given floats instead.
+        """
+        task = script.task(1)
+        for kind in (int, float):
+            episodes = kind(size) if task.horizon else None
+            sized = replace(task, episodes=episodes, steps=kind(size * (task.horizon or 1)))
+            if "raised" not in (why := teach(self.agent, sized, self.work, lesson, self.seed) or ""):
+                break
+        self.stops.extend([why] * bool(why))
+
     def keeps_its_size(self, script: Script, carefully: bool = False) -> bool:
         """Whether the agent's memory does not grow with K or with its counts, so that a jump is safe.
 

@@ -56,15 +56,16 @@ def with_last_hurdles(
     if subject.budget is None:
         budget.steps = max(budget.steps, budget.spent + budget_for(subject, budget.context).steps)
     # A rule takes no action but the greedy one, and its formulas say how its bonus ends.
-    forced = None if subject.rule else _forced_exploration(budget, limit, power, looks)
+    forced, excuse = (None, None) if subject.rule else _forced_exploration(budget, limit, power, looks)
     if finding.verdict == "fail":
-        excuse = forced and forced.measurements.get("dies_away")
-        return replace(finding, verdict="inconclusive").adding(str(excuse)) if excuse else finding
+        return replace(finding, verdict="inconclusive").adding(excuse) if excuse else finding
     if forced and (forced.verdict == "fail" or finding.verdict == "pass"):
         return forced.adding(steps=budget.spent)
     if finding.verdict != "pass":
         return finding
-    length = int(min(max(_LEAST_LENGTH, 4 * burn_in.length), budget.longest))
+    # Shorter runs hide no stuck one. They only make a slow run more likely to be taken for one.
+    lengths = [int(min(max(_LEAST_LENGTH, times * burn_in.length), budget.longest)) for times in (4, 2, 1)]
+    length = next((k for k in lengths if budget.affords(mdp, k, share=3 / 4) >= _FEWEST_RUNS), lengths[-1])
     if (runs := budget.affords(mdp, length, share=3 / 4)) < _FEWEST_RUNS:
         advice = needs(budget, budget.spent + 2 * _FEWEST_RUNS * steps_of(mdp, length))
         summary = (
@@ -101,23 +102,25 @@ def _rarely_stuck(budget: Budget, mdp: MDP, length: int, runs: int) -> Finding |
     return Finding("inconclusive", summary, {"stuck_runs": stuck, "runs": runs})
 
 
-def _forced_exploration(budget: Budget, limit: Limit, power: float, looks: Looks) -> Finding | None:
+def _forced_exploration(
+    budget: Budget, limit: Limit, power: float, looks: Looks
+) -> tuple[Finding | None, str | None]:
     """A bandit without noise is learned at once. The wrong actions that come after that were not needed.
 
     One run shows whether they come at a steady rate. If so, fresh runs give the slope of the regret from K/4
-    to K, in which no constant hides a small rate.
+    to K, in which no constant hides a small rate. The second result says so if they die away later.
     """
     mdp = sized(budget.agent.setting, "bandits", 1).within(limit).mdp()
     longest = power_of_two(
         min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(mdp, 2 * _BANDIT_RUNS))
     )
     if longest < 16 * SHORTEST or not limit.covers(mdp):
-        return None
+        return None, None
     (first,) = measure_losses(budget, mdp, longest, 1, "forced exploration pilot")
     # The counts of wrong actions in the two windows. Uniform play takes one in every other episode.
     earlier, late = first.earlier * longest * 3 / 32, first.late * longest * 3 / 8
     if not first.stopped or late <= 4**power * earlier + 2 * math.sqrt(late) or not earlier:
-        return None
+        return None, None
     lengths = [longest // 16, longest // 4, longest]
     made = [measure_losses(budget, mdp, length, _BANDIT_RUNS, "forced exploration") for length in lengths]
     regrets = [np.array([run.late for run in runs]) * k for k, runs in zip(lengths, made, strict=True)]
@@ -128,7 +131,7 @@ def _forced_exploration(budget: Budget, limit: Limit, power: float, looks: Looks
         or not regrets[-1].any()
         or trend.local_slopes[-1].value <= power
     ):
-        return None
+        return None, None
     decision = looks.at_most(trend.slope, power)
     summary = (
         f"The agent keeps taking wrong actions on a bandit that it has long learned: about one in "
@@ -140,8 +143,8 @@ def _forced_exploration(budget: Budget, limit: Limit, power: float, looks: Looks
     plots = trend.plots(f"Regret from K/4 to K on {mdp.name}", "K", "late regret / logarithms", power)
     finding = Finding(verdict, summary, trend.measurements("late regret"), plots=plots)
     if excuse := _dies_away(budget, longest, [np.mean([run.late for run in runs]) / 2 for runs in made]):
-        return replace(finding, verdict="inconclusive").adding(excuse, dies_away=excuse)
-    return finding
+        return replace(finding, verdict="inconclusive").adding(excuse), excuse
+    return finding, None
 
 
 def _dies_away(budget: Budget, length: int, rates: Sequence[np.floating]) -> str | None:
@@ -183,7 +186,8 @@ def _tries_of_a_bad_action(budget: Budget, limit: Limit, power: float) -> Findin
         )
         return Finding("inconclusive", summary)
     length = min(longest // 16, 2**18)
-    if tries(even, length, 1, "few tries") > 1.5 * math.log2(length):
+    # Where rewards are determined, one try shows what an action pays.
+    if limit.rewards != "random" or tries(even, length, 1, "few tries") > 1.5 * math.log2(length):
         return None
     early, late = (tries(even, k, _RUNS_OF_TRIES, "few tries") for k in (length // _APART, length))
     exponent = 1 - (late - early) / math.log2(_APART)

@@ -18,8 +18,8 @@ from ...designs.instances import log_instance, or_bandit, size_of
 from ...designs.looks import Looks, second_look_runs
 from ...designs.pilot import BurnIn, find_burn_in, length_unit, share_of_uniform, still_learning
 from ...designs.rule_error import deadline
-from ...designs.rule_growth import RuleGrowth, growth_at_fixed_gap, outgrows_spare_log
-from ...designs.thresholds import DEFAULT_BOUNDS, LEARNED, LOG_LIMIT, SETTLED
+from ...designs.rule_growth import RuleGrowth, growth_at_fixed_gap, outgrows_spare_log, power_of_log
+from ...designs.thresholds import DEFAULT_BOUNDS, LEARNED, LOG_LIMIT, LOG_POWER, SETTLED
 from ...designs.trend import Trend
 from ...statistics.decision import Decision
 from ..regret_bounds import formula_at, unless_proved
@@ -32,6 +32,7 @@ LOG_REGRET = Check(
     "regret",
     "Yang et al., Theorems 3.1 and 3.2",
     r"On one MDP, past burn-in, $\mathrm{Regret}(T) / \log T$ grows no faster than $T^{0.15}$. "
+    r"In far longer runs, as formulas or jumps show them, no higher power of $\log T$ appears. "
     r"Runs cannot exclude a faster term that is still too small to show, nor stuck runs rarer than 1 in 100.",
 )
 
@@ -161,6 +162,11 @@ def _objection(growth: RuleGrowth, mdp: MDP, lengths: list[int], decision: Decis
         return (
             f"But in far longer runs the rule's own {growth.cause} keeps the error of Q from vanishing for "
             f"about T^{growth.exponent:.2g} visits, so regret may grow as fast."
+        )
+    if decision.verdict == "pass" and (power := power_of_log(growth.rule, mdp)) > LOG_POWER:
+        return (
+            f"But in far longer runs the rule's own bonus stays above the gap for about (log T)^{power:.1f} "
+            "visits, where log T is claimed."
         )
     if decision.verdict == "fail" and growth.exponent == 0 and outgrows_spare_log(growth.rule, mdp, lengths):
         return "But the rule's own bonus explains that, and in the end it adds only logarithms."

@@ -1,0 +1,139 @@
+"""Leaps to an enormous K show the order of an agent's regret, whatever its constants."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from regretlab.sim.hosting import python_agent
+from regretlab.sim.terms import Limit
+from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
+from regretlab.validation.late_states import choices
+from regretlab.validation.late_states.playing import Work
+from regretlab.validation.late_states.resolution import resolves_small_gaps
+from regretlab.validation.late_states.scripts import coin, rivals, sure_bandit
+from regretlab.validation.late_states.syllabus import Syllabus
+from regretlab.validation.late_states.trust import Teacher
+
+LOG, SQRT = {"regret.log"}, {"regret.sqrt"}
+
+
+class Index:
+    """A bandit algorithm that takes the first action whose mean plus `bonus` is within `slack` of the best."""
+
+    def __init__(
+        self, task, bonus=lambda n, t, K: np.sqrt(np.log(K) / n), slack=lambda K: 0, epochs=math.inf
+    ):
+        self.n, self.sums, self.t = np.zeros(task.actions, int), np.zeros(task.actions), 0
+        self.K, self.bonus, self.slack, self.rng = task.episodes, bonus, slack(task.episodes), task.rng
+        self.epochs = self.restart = epochs
+
+    def act(self, h, state):
+        if not self.n.all():
+            return self.n.argmin()
+        index = self.sums / self.n + self.bonus(self.n, self.t, self.K)
+        return (index >= index.max() - self.slack).argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        self.n[action] += 1
+        self.sums[action] += reward
+        self.t += 1
+        if self.t >= self.restart:
+            self.n[:], self.sums[:], self.restart = 0, 0, self.restart * self.epochs
+
+
+def syllabus_of(code, claims=REGRET_CLAIMS, **limit):
+    return Syllabus(
+        python_agent(code, {}, "episodic"), Limit(**limit), frozenset(claims), False, 0, 16_000_000
+    )
+
+
+def blocked(syllabus):
+    return {claim for hazard in syllabus._found for claim in hazard.claims}
+
+
+@pytest.mark.parametrize(
+    ("bonus", "claims"),
+    [
+        (lambda n, t, K: np.log(K) / np.sqrt(n) / 8, LOG),
+        (lambda n, t, K: np.sqrt(math.log(t) ** 1.5 / n), LOG),
+        (lambda n, t, K: np.sqrt(math.log(t) / n) + (n < t**0.08), LOG),
+        (lambda n, t, K: K**0.01 * np.sqrt(math.log(K) / n), LOG | SQRT),
+        (lambda n, t, K: np.sqrt(math.log(K) / n) + K**0.25 / n, LOG),
+        (lambda n, t, K: 50 * np.sqrt((math.log(t) + 3 * math.log(1 + math.log(t))) / n), set()),
+        (lambda n, t, K: np.sqrt(math.log(K) / 4 ** (np.log2(n) // 2)), set()),
+    ],
+)
+def test_the_order_of_the_tries_is_measured(bonus, claims):
+    syllabus = syllabus_of(partial(Index, bonus=bonus), H=1, S=1)
+    assert syllabus._of_growth() is None
+    assert blocked(syllabus) == claims
+
+
+def test_an_agent_that_refuses_a_large_k_is_not_cleared():
+    def refusing(n, t, K):
+        assert K < 10**20
+        return np.sqrt(math.log(K) / n)
+
+    assert "told that K is 1e+36" in syllabus_of(partial(Index, bonus=refusing), H=1, S=1)._of_growth()
+
+
+def test_restarts_cost_a_second_logarithm():
+    syllabus = syllabus_of(partial(Index, epochs=16), H=1, S=1)
+    syllabus._give(sure_bandit("episodic"), choices.keeps_losing)
+    assert blocked(syllabus) == LOG
+
+
+@pytest.mark.parametrize(
+    ("options", "claims"),
+    [
+        ({"slack": lambda K: 1e-6}, LOG | SQRT),
+        ({"slack": lambda K: K**-0.3}, SQRT),
+        ({"slack": lambda K: K**-0.5}, None),
+        ({"slack": lambda K: 1e-9}, None),
+        ({"bonus": lambda n, t, K: 200 * np.sqrt(math.log(K) / n)}, None),
+    ],
+)
+def test_a_tolerance_is_told_from_a_wide_bonus(options, claims):
+    teacher = Teacher(python_agent(partial(Index, **options), {}, "episodic"), Work(10**7), 0)
+    found = resolves_small_gaps(teacher, partial(rivals, "episodic", 1, 0))
+    assert found.claims == claims if claims else found is True
+
+
+def test_every_hazard_of_a_test_is_kept():
+    def two_signs(teacher, script, pace):
+        yield from (Hazard(claim, "A sign.", None, frozenset({claim})) for claim in sorted(REGRET_CLAIMS))
+
+    syllabus = syllabus_of(Index, H=1, S=1)
+    syllabus._give(coin("episodic"), two_signs)
+    assert blocked(syllabus) == REGRET_CLAIMS
+
+
+class Counter:
+    calls = 0
+
+    def __call__(self):
+        self.calls += 1
+
+
+COUNTER = Counter()
+
+
+class CountsGlobally(Index):
+    def act(self, h, state):
+        COUNTER()
+        return 0
+
+
+def test_a_global_object_is_read_even_if_it_can_be_called():
+    seen = []
+
+    def lesson(pupil):
+        COUNTER.calls = 12344
+        yield coin("episodic").rare.period[0]
+        seen.extend(pupil.numbers().values)
+
+    Teacher(python_agent(CountsGlobally, {}, "episodic"), Work(10**6), 0).teach(
+        coin("episodic").task(8), lesson
+    )
+    assert 12345 in seen
