@@ -161,6 +161,22 @@ NORMAL_VISITS = 512
 # Q follows a bonus. Above this factor, it says nothing about the bonus.
 STANDING_STILL = 1.8
 
+# The lag at which a gamble is given up must not fall by this factor in a stranger task. It is measured to
+# within sqrt(2), so a fall by 2.5 to 3.5 is seen. From 2 to 64 actions, 1 / sqrt(A) falls by 5.7.
+LESS_PATIENCE = 2.5
+# From K = 2^240 to 2^480, forced tries may grow by 2 to this power beyond the claimed power of K. Each
+# logarithm takes 1, and so does the measurement. K^0.02 takes more.
+SPARE_LOGARITHMS = 4
+# A sampler without a bonus wishes for an action that is behind in at most half of its choices. One that does
+# so in this share has a bonus.
+MOSTLY_TRIED = 3 / 4
+# At this multiple of the lag at which a sampler gives up, it wishes for the action in about 3% of choices.
+# With a variance that grows like log K, that is 25% at K = 2^480.
+WIDER_NOISE = 2
+# Two unlike routes must be told apart at this many times the gap at which two like ones are, times the
+# horizon. The bonuses of the two routes may then differ by many times the whole bonus at H = 2.
+UNLIKE_ROUTES = 32
+
 # A fixed number this small, or this near to 1, is a guard against rounding. It is NumPy's absolute tolerance.
 NEGLIGIBLE = 1e-8
 # One below this is finer than the gaps on which regret is decided. It is p, which agents are told.

@@ -71,8 +71,10 @@ def watch_choices(teacher: Teacher, script: Script, pace: Pace, reach: int, run:
         for loop in script.common:
             yield from (climb := Climb(pupil, loop.period, pace)).to_at_most(int(loop.share * reach))
             known = min(known, climb.periods / loop.share)
-            # One backup in each step shrinks an error only by the factor gamma.
-            yield from climb.play(16 * script.horizon * (script.setting == "discounted"))
+            # One backup in each step moves news by one stage, or shrinks an error by the factor gamma.
+            yield from climb.play(
+                script.horizon * (16 if script.setting == "discounted" else not pace.stiffness)
+            )
         climb, sampler, draws = Climb(pupil, script.rare.period, pace), False, pupil.draws()
         early = [*(_NEAR / 2**power for power in range(5, 0, -1)), _NEAR, 1, _FAR]
         for behind in (*early, *(least * 2 ** (step / 2) for step in range(64))):
@@ -173,6 +175,29 @@ def too_sure(script: Script, seen: list[Wishes]) -> Iterator[Hazard]:
             "leaves the better action untried for a power of K."
         )
         yield Hazard("late.posterior", words, None, REGRET_CLAIMS, episodes=ROUNDED_REACH)
+
+
+def prefers_the_worse(teacher: Teacher, script: Script, pace: Pace, reach: int) -> Iterator[Hazard]:
+    """A hazard if the agent mostly takes the worse of two `routes` after `reach` periods of both."""
+    assert script.gap
+    worse, shares = int(script.gap < 0), list[float]()
+
+    def lesson(pupil: Pupil) -> Lesson[None]:
+        yield from (climb := Climb(pupil, script.rare.period, pace)).to_at_most(reach)
+        yield from climb.play(script.lag)
+        pupil.wishes.clear()
+        yield from climb.play(4)
+        shares.append(pupil.wishes.count(worse) / len(pupil.wishes) if climb.periods >= reach else 0)
+
+    teacher.teach(script.task(reach), lesson)
+    if shares and shares[0] >= 1 - SEEN_GIVEN_UP:
+        kinds = ["a gamble" + " that pays later" * (script.states > 1), "a sure reward"]
+        words = (
+            f"With {script}, the agent preferred {kinds[worse]} to {kinds[1 - worse]}, although that was "
+            f"better by {abs(script.gap):.2g} and both had been tried over {reach:.0e} times. An agent that "
+            "does not go by the expected return has linear regret."
+        )
+        yield Hazard("late.objective", words, None, REGRET_CLAIMS, episodes=reach)
 
 
 def watch_free(teacher: Teacher, script: Script, pace: Pace, reach: int) -> list[Wishes]:

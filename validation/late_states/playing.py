@@ -65,6 +65,10 @@ class Offer:
 Lesson = Generator[Leg | Offer, None, Result]
 
 
+class _Generator(np.random.Generator):
+    """A generator whose methods a lesson can replace."""
+
+
 class _Spent(BaseException):
     """Unwinds the agent's code when the work is used up. An `except Exception` of its own lets this by."""
 
@@ -79,13 +83,14 @@ class Work:
 class Pupil:
     """An agent in the middle of a lesson, and the world in which a `train` function plays that lesson.
 
-    `wishes` are the actions that it chose at the start of the last legs. A class is told the script's action
-    instead, if that names one. In a `train` function, that is written into the variable that it passed.
+    `wishes` are the actions that it chose in the last legs, at the place `asked_at` of each. A class is told
+    the script's action instead, if that names one. In a `train` function, that is written into the variable
+    that it passed.
     `tries` counts how often it took up each action of an offer, and jumps with its own numbers.
     """
 
     def __init__(self, agent: PythonAgent, task: Task, work: Work) -> None:
-        self.task, self.wishes = task, deque[int](maxlen=4096)
+        self.task, self.wishes, self.asked_at = task, deque[int](maxlen=4096), 0
         self._agent, self._work = agent, work
         self.tries = [0] * task.actions
         self._stand_ins = StandIns(task.episodes or task.steps)
@@ -167,7 +172,7 @@ class Pupil:
         if self._place == len(self._leg):
             self._next_leg()
         step = self._steps_after(action)[self._place]
-        if not self._place:
+        if self._place == self.asked_at:
             self.wishes.append(action)
         if step.action not in (None, action):
             self._overrule(step.action)
@@ -184,11 +189,12 @@ class Pupil:
         self._roots += [agent, type(agent)]
         while True:
             self._next_leg()
-            wish = agent.act(0, 0 if isinstance(self._leg, Offer) else self._leg[0].state)
-            self.wishes.append(wish := operator.index(wish))
+            wish = operator.index(agent.act(0, 0 if isinstance(self._leg, Offer) else self._leg[0].state))
             for place, (state, action, reward, successor) in enumerate(self._steps_after(wish)):
                 if place:
                     wish = operator.index(agent.act(place * staged, state))
+                if place == self.asked_at:
+                    self.wishes.append(wish)
                 agent.observe(place * staged, state, wish if action is None else action, reward, successor)
 
     def _steps_after(self, action: int) -> Leg:
@@ -273,4 +279,4 @@ def teach(
     agent: PythonAgent, task: Task, work: Work, lesson: Callable[[Pupil], Lesson[None]], seed: int
 ) -> str | None:
     """Plays the lesson with a fresh agent, whose generator has this seed. Returns why it broke off, if so."""
-    return Pupil(agent, replace(task, rng=np.random.default_rng(seed)), work).take(lesson)
+    return Pupil(agent, replace(task, rng=_Generator(np.random.PCG64(seed))), work).take(lesson)

@@ -59,7 +59,8 @@ class Script:
 
     When discounted, `horizon` is 1 / (1 - gamma). With two actions, action 1 is the rare entry's rival, and
     is better by `gap`. With `twins`, a script of one action has a second that does the same. In a
-    `streak`, the rare entry never wins. No task is longer than `longest`.
+    `streak`, the rare entry never wins. No task is longer than `longest`. One with a gap has so many
+    `actions`.
     """
 
     setting: Setting
@@ -72,6 +73,7 @@ class Script:
     twins: bool = False
     streak: bool = False
     longest: float = math.inf
+    actions: int = 2
 
     @property
     def without_choice(self) -> "Script":
@@ -111,9 +113,14 @@ class Script:
         """The task that is `spare` times as long as so many periods of each common loop."""
         steps = spare * periods * sum(len(leg) for loop in self.common or [self.rare] for leg in loop.period)
         horizon, gamma = (self.horizon, None) if self.setting == "episodic" else (None, 1 - 1 / self.horizon)
-        steps, actions = int(min(steps, self.longest * (horizon or 1))), 2 if self.gap or self.twins else 1
-        episodes, rng = horizon and steps // horizon, np.random.default_rng(0)
-        return Task(self.states, actions, horizon, episodes, gamma, steps, FAILURE_PROBABILITY, self.gap, rng)
+        steps = int(min(steps, self.longest * (horizon or 1)))
+        actions = self.actions if self.gap or self.twins else 1
+        episodes, gap, rng = (
+            horizon and steps // horizon,
+            self.gap and abs(self.gap),
+            np.random.default_rng(0),
+        )
+        return Task(self.states, actions, horizon, episodes, gamma, steps, FAILURE_PROBABILITY, gap, rng)
 
     def __str__(self) -> str:
         return f"H = {self.horizon}" if self.setting == "episodic" else f"gamma = {1 - 1 / self.horizon:.4g}"
@@ -222,6 +229,27 @@ def streak(setting: Setting, horizon: int, gap: float, whole: bool) -> Script:
     return replace(
         forced, common=common, rare=rare, gap=gap * win, deviation=win * math.sqrt(gap / 2), streak=True
     )
+
+
+def routes(setting: Setting, horizon: int, gap: float) -> Script:
+    """Two actions that differ in every way but their value, in which action 1 leads by `gap`, of either sign.
+
+    Action 0 is a skewed gamble, which pays later and in states whose two actions differ. Action 1 pays a sure
+    fraction at once, and leads to a state whose actions are alike. With a `horizon` of 1, they are two arms.
+    """
+    if horizon == 1:
+        gamble = [[Step(0, 0, pay, 0)] for pay in (0.0, 0.25, 0.25, 1.0)]
+        period = [leg for one in gamble for leg in (one, [Step(0, 1, 3 / 8 + gap, 0)])]
+        return replace(coin(setting), rare=Loop(period), gap=gap)
+    # What each action pays in states 1 to 3, which are never left. `later` is the weight of all that follows.
+    pays, later = {1: (1.0, 0.25), 2: (0.0, 0.25), 3: (0.25, 0.25)}, horizon - 1
+    starts = [(0, 0.0, x) for x in (1, 2, 2, 2)] + [(1, later * 3 / 16 + gap, 3)] * 2
+    period = [
+        [Step(0, action, pay, x), *[Step(x, a, pays[x][a], x)] * later]
+        for a in (0, 1)
+        for action, pay, x in starts
+    ]
+    return Script(setting, horizon, 4, [], Loop(period), later / 3, gap)
 
 
 def with_whole_rewards(script: Script) -> Script:

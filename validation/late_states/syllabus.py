@@ -9,8 +9,10 @@ from ...sim.hosting import PythonAgent
 from ...sim.mdp import Setting
 from ...sim.terms import Limit
 from ..core.hazard import REGRET_CLAIMS, TABLE_CLAIMS, Hazard
-from ..designs.thresholds import LEAST_JUMPED, RAISED_RATE
+from ..designs.thresholds import LEAST_JUMPED, RAISED_RATE, UNLIKE_ROUTES
 from . import choices, tables
+from .forcing import forces_too_much, samples_ever_wider
+from .gambles import Gamble, loses_patience
 from .growth import outgrows_its_order
 from .jumping import Pace
 from .playing import TOO_SLOW, Lesson, Pupil, Work
@@ -24,6 +26,7 @@ from .scripts import (
     left_free,
     noisy_choice,
     rivals,
+    routes,
     streak,
     sure_bandit,
     with_whole_rewards,
@@ -37,12 +40,16 @@ CLAIMS = TABLE_CLAIMS | REGRET_CLAIMS
 _HORIZONS = {"episodic": (2, 4, 8, 16, 64), "discounted": (2, 4, 8, 16, 1024)}
 # One lesson may take this share of the work, and a fan is given the horizon of a fork that took the second.
 _SHARE, _FAN_SHARE = 1 / 4, 1 / 50
+# A test by single leaps gets this share besides.
+_LEAP_SHARE = 1 / 8
 # A wider task has so many times the states and the episodes. A shorter one has this share of the episodes.
 _WIDER, _SHORTER = 16, 2**-4
 # The noise of rewards weighs most, beside that of values, when 1 / (1 - gamma) is this near to 1.
 _MYOPIC = 65 / 64
 # The order of the regret is measured at this gap. It keeps rewards below 1, so that losses are counted.
 _GAP = 3 / 8
+# The widest gap between two routes that keeps their rewards within [0, 1].
+_WIDEST = 1 / 8
 _JUMPED = "This was seen by jumping ahead on a scripted history."
 
 Test = Callable[[Teacher, Script, Pace], Iterable[Hazard]]
@@ -111,6 +118,8 @@ class Syllabus:
             pace = self._teacher.pace(self._fitted(first))
             why = self._of_choices(pace, not covered) if pace else f"With {first}, {self._teacher.stops[-1]}."
             self._require(REGRET_CLAIMS, None if covered else why)
+        if self._limit.A >= 2 and math.isinf(self._limit.K) and self._open & (REGRET_CLAIMS | OPTIMISM):
+            self._add(self._of_gambles(first))
         if self._forks and math.isinf(self._limit.H) and self._open & REGRET_CLAIMS:
             self._add(self._compounding_rate())
         return self._found
@@ -194,6 +203,26 @@ class Syllabus:
                 trial, horizon, 0, trial.fine, partial(self._test_choices, resolves=resolves)
             )
             or self._give_streak(trial, horizon)
+            or self._give_routes(trial, horizon)
+        )
+
+    def _give_routes(self, trial: _Trial, horizon: int) -> str | None:
+        """Tests what the agent maximises, at a gap that is far wider than its exploration was seen to be."""
+        seen = self._levels.get(rivals(self._setting, horizon, 0, 1).horizon)
+        horizon = 1 if horizon == 1 else int(min(3, self._limit.H))
+        if trial.whole or trial.unfit or not seen or routes(self._setting, horizon, 1).states > self._limit.S:
+            return None
+
+        def test(sign: int, teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazard]:
+            reach = self._reach(pace) // (1 if math.isinf(self._limit.K) else 16)
+            lag = seen[1] * math.sqrt(max(1, pace.stiffness / 2))
+            if (gap := UNLIKE_ROUTES * script.horizon * lag / math.sqrt(reach)) <= _WIDEST:
+                script = self._fitted(routes(self._setting, horizon, sign * 2 ** math.ceil(math.log2(gap))))
+                yield from choices.prefers_the_worse(teacher, script, pace, reach)
+
+        script = routes(self._setting, horizon, _WIDEST)
+        return self._give(script, partial(test, 1), REGRET_CLAIMS) or self._give(
+            script, partial(test, -1), REGRET_CLAIMS
         )
 
     def _resolves_small_gaps(self, trial: _Trial, horizon: int) -> bool:
@@ -201,7 +230,7 @@ class Syllabus:
         leaps = not trial.whole and (horizon == 1 or self._setting == "episodic")
         if not (leaps and math.isinf(self._limit.K) and self._open & REGRET_CLAIMS):
             return False
-        teacher = replace(self._teacher, work=Work(int(_SHARE * self._work)))
+        teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
         found = resolves_small_gaps(teacher, partial(rivals, self._setting, horizon, 0))
         self._add([found] if isinstance(found, Hazard) else [])
         return bool(found)
@@ -245,6 +274,17 @@ class Syllabus:
             return why
         trial.unfit = why
         return why if self._give(left_free(free), test) else None
+
+    def _of_gambles(self, first: Script) -> Iterator[Hazard]:
+        """The tests by single leaps, which move only an agent that has no running averages."""
+        if self._teacher.pace(self._fitted(first)) == Pace():
+            for is_fork in [True] * (self._forks and self._setting == "episodic") + [False] * self._coins:
+                teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
+                yield from loses_patience(teacher, plain := Gamble(self._setting, is_fork), self._limit)
+                if self._open & REGRET_CLAIMS:
+                    yield from forces_too_much(teacher, plain)
+                if "regret.log" in self._open:
+                    yield from samples_ever_wider(teacher, plain)
 
     def _compounding_rate(self) -> Iterator[Hazard]:
         """A hazard if Q is an average with the rate m / t, where m gets above 3 and falls behind H.

@@ -9,9 +9,10 @@ from regretlab.sim.hosting import python_agent
 from regretlab.sim.terms import Limit
 from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
 from regretlab.validation.late_states import choices
+from regretlab.validation.late_states.jumping import Pace
 from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.resolution import resolves_small_gaps
-from regretlab.validation.late_states.scripts import coin, rivals, sure_bandit
+from regretlab.validation.late_states.scripts import coin, fork, rivals, sure_bandit
 from regretlab.validation.late_states.syllabus import Syllabus
 from regretlab.validation.late_states.trust import Teacher
 
@@ -19,7 +20,7 @@ LOG, SQRT = {"regret.log"}, {"regret.sqrt"}
 
 
 class Index:
-    """A bandit algorithm that takes the first action whose mean plus `bonus` is within `slack` of the best."""
+    """A bandit agent that takes the first action whose mean plus `bonus` is within `slack` of the best."""
 
     def __init__(
         self, task, bonus=lambda n, t, K: np.sqrt(np.log(K) / n), slack=lambda K: 0, epochs=math.inf
@@ -137,3 +138,97 @@ def test_a_global_object_is_read_even_if_it_can_be_called():
         coin("episodic").task(8), lesson
     )
     assert 12345 in seen
+
+
+class Dithering(Index):
+    def __init__(self, task, rate):
+        super().__init__(task)
+        self.rate = rate
+
+    def act(self, h, state):
+        at_random = self.rng.random() < self.rate(self.t + 1, self.K)
+        return self.rng.integers(len(self.n)) if at_random else super().act(h, state)
+
+
+class Sampling(Index):
+    def __init__(self, task, variance):
+        super().__init__(task, lambda n, t, K: self.rng.normal(size=len(n)) * np.sqrt(variance(t) / n))
+
+
+@pytest.mark.parametrize(
+    ("code", "claims"),
+    [
+        (partial(Dithering, rate=lambda t, K: t**-0.95), LOG),
+        (partial(Dithering, rate=lambda t, K: K**-0.47 / 1000), LOG | SQRT),
+        (partial(Dithering, rate=lambda t, K: 30 * math.sqrt(math.log(K) / t)), LOG),
+        (partial(Dithering, rate=lambda t, K: 5000 / t), set()),
+        (partial(Index, bonus=lambda n, t, K: np.sqrt(math.log(K) / n) + (n < t**0.53 / 99)), LOG | SQRT),
+        (partial(Index, bonus=lambda n, t, K: 9 * np.sqrt(math.log(K) / n / len(n))), LOG | SQRT),
+        (partial(Sampling, variance=math.log), LOG),
+        (partial(Sampling, variance=lambda t: 100), set()),
+    ],
+)
+def test_single_leaps_show_forced_and_shrinking_exploration(code, claims):
+    syllabus = syllabus_of(code, H=1, S=1)
+    syllabus._add(syllabus._of_gambles(coin("episodic")))
+    assert blocked(syllabus) == claims
+
+
+class Backups:
+    """Backs up the entry that was played. `worth` makes its Q from the model and the bonus."""
+
+    def __init__(self, task, worth=lambda pay, onward, spread, bonus, left: pay + onward + bonus):
+        shape = task.horizon, task.states, task.actions
+        self.H, self.worth, self.iota = task.horizon, worth, math.log(math.prod(shape) * task.steps)
+        self.paid, self.moves = np.zeros(shape), np.zeros((*shape, task.states))
+        self.Q, self.V = np.full(shape, float(self.H)), np.full((self.H + 1, task.states), float(self.H))
+        self.V[-1] = 0
+
+    def act(self, h, state):
+        return self.Q[h, state].argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        entry = h, state, action
+        self.paid[entry] += reward
+        self.moves[entry][next_state] += 1
+        n, left = self.moves[entry].sum(), self.H - h
+        onward = self.moves[entry] @ self.V[h + 1] / n
+        spread = self.moves[entry] @ np.abs(self.V[h + 1] - onward) / n
+        worth = self.worth(
+            self.paid[entry] / n, onward, spread, left * math.sqrt(self.iota / n), left / self.H
+        )
+        self.Q[entry] = min(self.Q[entry], worth)
+        self.V[h, state] = self.Q[h, state].max()
+
+
+@pytest.mark.parametrize(
+    ("worth", "words"),
+    [
+        (lambda pay, onward, spread, bonus, left: pay + onward + 4 * bonus * left, "idle stages"),
+        (
+            lambda pay, onward, spread, bonus, left: pay + onward + bonus * (4 * spread + 99 * bonus),
+            "won once",
+        ),
+    ],
+)
+def test_a_gamble_is_tried_as_long_in_a_stranger_task(worth, words):
+    (hazard,) = syllabus_of(partial(Backups, worth=worth))._of_gambles(fork("episodic", 2))
+    assert words in hazard.words
+
+
+@pytest.mark.parametrize(
+    ("worth", "words"),
+    [
+        (lambda pay, onward, spread, bonus, left: pay + onward + bonus - spread / 50, "a sure reward to"),
+        (lambda pay, onward, spread, bonus, left: pay**1.1 + onward + bonus, "a gamble that pays later to"),
+    ],
+)
+def test_an_agent_must_go_by_the_expected_return(worth, words):
+    syllabus = syllabus_of(partial(Backups, worth=worth))
+    syllabus._of_choices(Pace(), deep=False)
+    (hazard,) = syllabus._found
+    assert f"preferred {words}" in hazard.words
+
+
+def test_an_agent_whose_news_travels_one_stage_at_a_time_is_not_blocked():
+    assert syllabus_of(Backups).hazards() == []
