@@ -203,13 +203,16 @@ class Syllabus:
                 trial, horizon, 0, trial.fine, partial(self._test_choices, resolves=resolves)
             )
             or self._give_streak(trial, horizon)
-            or self._give_routes(trial, horizon)
+            or self._give_routes(trial, horizon, 3 if resolves else 2)
         )
 
-    def _give_routes(self, trial: _Trial, horizon: int) -> str | None:
-        """Tests what the agent maximises, at a gap that is far wider than its exploration was seen to be."""
+    def _give_routes(self, trial: _Trial, horizon: int, longest: int) -> str | None:
+        """Tests what the agent maximises, at a gap that is far wider than its exploration was seen to be.
+
+        That was seen at this `horizon`. The routes have the `longest` one, unless they are a bandit's.
+        """
         seen = self._levels.get(rivals(self._setting, horizon, 0, 1).horizon)
-        horizon = 1 if horizon == 1 else int(min(3, self._limit.H))
+        horizon = 1 if horizon == 1 else int(min(longest, self._limit.H))
         if trial.whole or trial.unfit or not seen or routes(self._setting, horizon, 1).states > self._limit.S:
             return None
 

@@ -539,6 +539,16 @@ def test_no_constant_hides_a_fault(code, claims, setting, signs):
     assert set(found(code, claims, setting)) == signs
 
 
+class Gated(Planner):
+    def bonus(self, stages, n, outcomes, variance):
+        return super().bonus(stages, n, outcomes, variance) + stages * (n < 4000 * self.H**3)
+
+
+def test_a_table_that_has_not_moved_is_not_said_to_have_a_thin_bonus():
+    (hazard,) = found(Gated, OPTIMISM).values()
+    assert "stood still" in hazard.words
+
+
 def test_a_large_term_that_fades_hides_no_thin_margin():
     assert on_table(Masked, fork("episodic", 2)) == ["late.margin"]
 

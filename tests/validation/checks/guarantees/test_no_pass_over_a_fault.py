@@ -10,17 +10,24 @@ from regretlab.reports.headline import caveats
 from regretlab.sim.agents.loading import builtin_rule
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.experiment import Run
+from regretlab.sim.mdps import jao
 from regretlab.sim.solvers import uniform_regret
 from regretlab.sim.terms import read_terms
 from regretlab.validation import audit
 from regretlab.validation.checks.guarantees.cases import guarantee_cases
 from regretlab.validation.checks.guarantees.convergence import convergence
+from regretlab.validation.checks.guarantees.last_hurdles import with_last_hurdles
 from regretlab.validation.checks.guarantees.one_entry import _weighted, concentration_at_one_entry
 from regretlab.validation.checks.guarantees.regret_horizon import horizon_regret
 from regretlab.validation.checks.guarantees.regret_log import log_regret
 from regretlab.validation.checks.guarantees.regret_sqrt import sqrt_regret
+from regretlab.validation.core.budget import Budget
+from regretlab.validation.core.check import Finding
 from regretlab.validation.core.hazard import Hazard
 from regretlab.validation.core.subject import Subject
+from regretlab.validation.designs.looks import Looks
+from regretlab.validation.designs.pilot import BurnIn
+from regretlab.validation.designs.rule_growth import power_of_log
 
 BOTH = pytest.mark.parametrize("check", [sqrt_regret, log_regret])
 SOUND = ucb_like(1)
@@ -65,6 +72,37 @@ def test_an_action_that_never_pays_is_tried_about_log_k_times(tries, verdict):
         return 2 * uniform_regret(mdp) * tries(length) if sure else SOUND.regret(mdp, length, rng)
 
     assert log_regret(Subject(Model(regret)), context()).verdict == verdict
+
+
+@pytest.mark.parametrize(("rewards", "verdict"), [("determined", "pass"), ("random", "inconclusive")])
+def test_one_try_is_enough_only_where_rewards_are_determined(rewards, verdict):
+    def regret(mdp, length, rng):
+        return 2 * uniform_regret(mdp) if mdp.horizon == 1 else SOUND.regret(mdp, length, rng)
+
+    terms = read_terms(None, {"*": {"rewards": rewards}}, "episodic", {})
+    assert log_regret(Subject(Model(regret, terms=terms)), context()).verdict == verdict
+
+
+def test_a_long_burn_in_leaves_room_to_look_for_stuck_runs():
+    budget = Budget(context(), SOUND, 10**8)
+    passed = Finding("pass", "The slope is flat.", {"sizes": [4096]})
+    subject = Subject(SOUND, builtin_rule("ucb-hoeffding"), 10**8)
+    burn_in = BurnIn(2**18, np.zeros(4))
+    found = with_last_hurdles(passed, subject, budget, jao(horizon=2), burn_in, "regret.log", Looks(0.01))
+    assert found.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("bonus", "power"), [("sqrt(iota / t) + 1e4 * iota / t", 1), ("iota / sqrt(t) / 99", 2)]
+)
+def test_the_power_of_the_logarithm_is_read_from_a_rule(bonus, power):
+    rule = make_rule("variant", bonus=bonus)
+    assert power_of_log(rule, jao(horizon=2)) == pytest.approx(power, abs=0.02)
+
+
+def test_a_rule_whose_regret_has_two_logarithms_does_not_pass():
+    finding = log_regret(Subject(SOUND, make_rule("variant", bonus="iota / sqrt(t)")), context())
+    assert (finding.verdict, "(log T)^2.0" in finding.summary) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(("episodes", "verdict"), [(10**6, "inconclusive"), (math.inf, "fail")])
