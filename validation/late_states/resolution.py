@@ -22,6 +22,7 @@ _MEASURED, _ENDLESS = (2**30, 2**50), 2**240
 # The wishes are counted in rounds of so many choices. An agent that catches up with its schedule one stage at
 # a time has so many rounds for the shorter leap, and so many for the longer one.
 _CHOICES, _FEW_ROUNDS, _MANY_ROUNDS = 48, 4, 32
+_CONFIRMATIONS = 8
 
 
 def resolves_small_gaps(teacher: Teacher, rivals: Callable[[float], Script]) -> bool | Hazard:
@@ -46,6 +47,10 @@ def resolves_small_gaps(teacher: Teacher, rivals: Callable[[float], Script]) -> 
             return False
         if resolved:
             continue
+        # An agent that draws only now and then may have resolved the first gap by luck.
+        others = (replace(teacher, seed=teacher.seed + run) for run in range(1, _CONFIRMATIONS + 1))
+        if not all(_resolves(other, rivals(2 * least), length, _FEW_ROUNDS) for other in others):
+            return False
         # A tolerance that shrinks at all costs only a constant at a fixed gap.
         shrinks = _resolves(teacher, labelled, _ENDLESS, _MANY_ROUNDS)
         tries = _ENDLESS if shrinks is False else needed

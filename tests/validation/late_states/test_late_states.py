@@ -28,7 +28,7 @@ from regretlab.validation.late_states.numbers import Growing, Walk
 from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.scripts import coin, fan, fork
 from regretlab.validation.late_states.syllabus import UNTESTED, Syllabus
-from regretlab.validation.late_states.tables import take_course
+from regretlab.validation.late_states.tables import Course, Margin, shrinking_margin, take_course
 from regretlab.validation.late_states.trust import Teacher
 
 BANDIT = {"H": 1, "S": 1}
@@ -539,14 +539,14 @@ def test_no_constant_hides_a_fault(code, claims, setting, signs):
     assert set(found(code, claims, setting)) == signs
 
 
-class Gated(Planner):
-    def bonus(self, stages, n, outcomes, variance):
-        return super().bonus(stages, n, outcomes, variance) + stages * (n < 4000 * self.H**3)
+@pytest.mark.parametrize(("growth", "words"), [(2, "stood still"), (1, "grows more slowly")])
+def test_a_table_that_has_not_moved_is_not_said_to_have_a_thin_bonus(growth, words):
+    def course(horizon, errors):
+        margins = [Margin(4**reading, errors * growth**reading, 1) for reading in range(6)]
+        return Course(fork("episodic", horizon), margins=margins)
 
-
-def test_a_table_that_has_not_moved_is_not_said_to_have_a_thin_bonus():
-    (hazard,) = found(Gated, OPTIMISM).values()
-    assert "stood still" in hazard.words
+    (hazard,) = shrinking_margin([course(4, 16), course(16, 8), course(64, 4)])
+    assert words in hazard.words
 
 
 def test_a_large_term_that_fades_hides_no_thin_margin():
