@@ -104,7 +104,8 @@ def test_a_steep_slope_fails_unless_the_rules_own_logarithms_explain_it(logs, ve
 @pytest.mark.parametrize(
     ("formulas", "verdict", "words"),
     [
-        ({"bonus": "iota / t^(1/3)"}, "pass", "None of 300"),
+        ({"bonus": "(iota / t)^(1/3)"}, "pass", "None of 300"),
+        ({"bonus": "iota / t^(1/3)"}, "inconclusive", "(log T)^3.0 visits"),
         ({"setting": "discounted", "constants": {"c2": 0.1}}, "pass", "None of 300"),
         ({"bonus": "sqrt(iota / t) + 0.001 * T^0.25 / sqrt(t)"}, "inconclusive", "T^0.5 visits"),
         ({"setting": "discounted", "iota": "log(T) + T^0.2 / 1e6"}, "inconclusive", "T^0.2 visits"),
