@@ -192,6 +192,42 @@ LASTING_ERROR = 0.1
 GROWS = 0.2
 # A term grows like H from this power on. From H = 16 to 64, H - h has 0.93 and H^(3/4) has 0.75.
 LIKE_H = 0.85
+# A bias gains on the bonus if its share of it grows by this factor over a fourfold size. A mellowmax, whose
+# bias is log A, gives 1.27 from A = 32 to 128. A share like S / (S + 1), which levels off, gives 1.02.
+BIAS_GAINS = 1.15
+# Two routes differ by this, which is 1% of what they pay. A slack of 8 / sqrt(K) is below it at K = 2^24.
+CLOSE_GAP = 0.0035
+# With its logarithms held fixed and its constant term cancelled, a bonus must grow like this power of H. From
+# H = 64 to 1,024, H - 1 and sqrt(H (H + 1)) have powers within 0.001 of 1.
+FULL_POWER = 0.98
+# A rule's bonus begins to be too thin where it is below this many times its targets' range over the root of
+# their number. That is three standard errors of a fair coin.
+THIN_BONUS = 1.5
+# A power of H below this may belong to one term of a Bernstein bonus, beside another that has the variance.
+HALF_POWER = 0.6
+# A bonus shrinks with S or A if it falls like this power of it from 64 to 256, and no more slowly than
+# `STILL_FALLING` times its power before. 1 + 8 / A has the power 0.06 there, a third of that before.
+FALLS, STILL_FALLING = 0.08, 0.7
+# It shrinks with the successors if it is this many times smaller at 64 than at 2. The visits of the two runs
+# can differ by a factor of 2.
+THINNER = 2.2
+# A condition is no guard if its operand is a count that stays above this. A factor from this size on is tried
+# at 1, since those in a Hoeffding or Bernstein bonus are smaller.
+FAR = LARGE_FACTOR = 8
+# A number creeps towards a bound if no run moves it by this share of the distance that is left.
+CREEPS = 0.25
+# Two counts differ by more than chance at this many standard errors, which happens once in 30,000 times.
+BEYOND_CHANCE = 4
+# Bad actions have been tried evenly if the least count is this share of the largest, in a stretch that holds
+# at least `EVEN_STRETCH` of their tries.
+EVENLY, EVEN_STRETCH = 0.9, 1 / 3
+# A table stays above Q* because of a branch if it is so many `LASTING_ERROR` too high with it, and within the
+# second number of them without it.
+STAYS_HIGH, COMES_NEAR = 3, 2
+# Two chains are told apart once the wrong one has had no more than this share of all episodes.
+WRONG_CHAIN = 0.3
+# A bonus of H / sqrt(n) at each stage gives that time this slope in H. A rise up to it ends a warm-up.
+USUAL_CHAIN_SLOPE = 2
 # High labels are neglected if they get less than this share of the tries. A bonus that falls with the square
 # root of an action's number gives 0.35, and one that ignores the number gives 1.
 FEWER_TRIES = 0.6

@@ -3,8 +3,8 @@
 A bonus, or the noise that stands in for one, is a term that shrinks as the run gets longer, is added to
 something that grows with H, and without which the agent gives up a gamble for good. It has to grow like H,
 as the error in those values does. Unless it is random it also needs a logarithm that grows with the run,
-since some entry's noise exceeds any fixed number of standard errors in the end. And it must not grow
-exponentially with H.
+since some entry's noise exceeds any fixed number of standard errors in the end. It must not shrink as
+the MDP grows, nor grow exponentially with H.
 """
 
 import math
@@ -12,39 +12,82 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..designs.thresholds import EXERCISED, GROWS, HORIZON_LIMIT, LIKE_H, RISING_SLOPE
+from ..designs.thresholds import EXERCISED, FULL_POWER, GROWS, HALF_POWER, HORIZON_LIMIT, LIKE_H, RISING_SLOPE
+from .bonus_sizes import powers_of_horizon, shrinks_with_size
 from .harm import lasting_harm, matters, replaced_by
 from .plays import Axis, Plays, size_along
 from .switches import varies_with_length
 from .watching import Play
 
 _LAST_TERMS = 24
+# A term that falls with a power of the visits between these is the leading one, like 1 / sqrt(n).
+_LEADING = (-0.75, -1.5 * GROWS)
+
+_Fault = tuple[int, str, dict[str, int]]
 
 
-def bonus_faults(plays: Plays) -> Iterator[tuple[int, str, dict[str, int]]]:
+def bonus_faults(plays: Plays) -> Iterator[_Fault]:
     """For each factor that the bonus lacks: its operand, the fault in words, and the size that it needs."""
+    long = plays.stretched["episodes"]
+    leading = [number for number in long.terms if _LEADING[0] < _decay(number, plays) < _LEADING[1]]
+    yield from _faults_at_depth(plays, leading)
+    if leading and (faults := list(shrinks_with_size(plays, leading))) and _explores_by(plays, leading):
+        yield from ((leading[-1], words, sizes) for words, sizes in faults)
+
+
+def _faults_at_depth(plays: Plays, leading: list[int]) -> Iterator[_Fault]:
     if not plays.deep:
         return
     operands, long = plays.watcher.operands, plays.stretched["episodes"]
     in_h = {number: _power(number, "horizon", *plays.deep) for number in long.terms}
     shrinking = [
-        number for number in long.terms if _power(number, "episodes", plays.base, long) < -1.5 * GROWS
+        number for number in long.terms if _power(number, "episodes", plays.base, long) < _LEADING[1]
     ]
     values = {operands[n].line for n in long.fractional & in_h.keys() - set(shrinking) if in_h[n] > LIKE_H}
     if not (bonuses := [number for number in shrinking if operands[number].line in values]):
         return
     faults = []
-    if all(in_h[number] < LIKE_H for number in shrinking):
-        power = max(0, *(in_h[number] for number in shrinking))
-        words = f"the term that makes the agent explore grows like H^{power:.1f}, but the values like H."
+    exact = powers_of_horizon(plays, [number for number in shrinking if long.values[number].least >= 0])
+    powers = {number: exact.get(number, in_h[number]) for number in shrinking}
+    too_low = all(power < (FULL_POWER if n in exact else LIKE_H) for n, power in powers.items())
+    # A term like H / n does not make up for the leading one.
+    main = max(exact.get(number, math.inf) for number in leading) if leading else math.inf
+    if too_low or HALF_POWER < main < FULL_POWER:
+        power = max(0, *powers.values()) if too_low else main
+        words = (
+            "the term that makes the agent explore does not keep up with the values. Where it is weakest, it "
+            f"grows like H^{power:.2g}, and they like H."
+        )
         faults.append((bonuses[-1], words, {"horizon": int(size_along("horizon", plays.deep[0]))}))
     logarithms = [number for number in long.values if operands[number].role == "logged"]
     sure = all(long.values[number].least >= 0 for number in shrinking)
     if sure and not any(_counts_all_entries(plays, number) for number in logarithms):
         words = "the bonus has no logarithm that grows with the run and covers all the entries."
         faults.append((bonuses[-1], words, {"episodes": int(EXERCISED["episodes"])}))
-    if faults and lasting_harm(plays, dict.fromkeys(bonuses, replaced_by(0)), False, slice(-1, None)):
+    if faults and _explores_by(plays, bonuses):
         yield from faults
+
+
+def _explores_by(plays: Plays, terms: list[int]) -> bool:
+    """Whether the agent gives up a gamble for good without these terms.
+
+    A discounted agent's high start may carry it through the gamble, so there it is enough that they matter.
+    """
+    changes = dict.fromkeys(terms, replaced_by(0))
+    if plays.small.gamma:
+        return matters(plays, changes)
+    return bool(lasting_harm(plays, changes, False, slice(-1, None)))
+
+
+def _decay(number: int, plays: Plays) -> float:
+    """The power of K by which a term shrinks at the better known entries. It is NaN if that was not seen."""
+    runs = (plays.base, plays.stretched["episodes"])
+    if not all(number in play.terms and play.whole for play in runs):
+        return math.nan
+    short, long = (
+        np.quantile(np.array(play.terms[number][-2 * _LAST_TERMS :], float), 0.25) for play in runs
+    )
+    return math.log(long / short) / math.log(max(2, runs[1].length / runs[0].length))
 
 
 def _counts_all_entries(plays: Plays, number: int) -> bool:

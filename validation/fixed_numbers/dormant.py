@@ -14,7 +14,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..designs.thresholds import AMPLIFIED, LASTING_ERROR, LEARNED, SMALL
+from ..designs.thresholds import (
+    AMPLIFIED,
+    COMES_NEAR,
+    LARGE_FACTOR,
+    LASTING_ERROR,
+    LEARNED,
+    SMALL,
+    STAYS_HIGH,
+)
 from .guards import is_extreme, is_guard
 from .harm import differ_so_far, forced, lasting_harm, replaced_by
 from .operands import CONDITIONS
@@ -23,8 +31,6 @@ from .switches import constants, fixed_value, is_steady, switches, varies_with_l
 from .unusual import brief, everyday, outset, surprising
 from .watching import Change, Play, Trial
 
-# A factor from this size on is tried at 1. The factors in a Hoeffding or Bernstein bonus are smaller.
-_LARGE_FACTOR = 8
 # With this argument a logarithm is so near to 0 that every confidence interval is as narrow as after ages.
 _NEARLY_ONE = 1 + 1e-9
 # The conditions that ask whether two numbers are close, and the steps in which they are made to hold.
@@ -107,7 +113,7 @@ class _Search:
             number: replaced_by(math.copysign(1 if abs(value) > 1 else AMPLIFIED, value))
             for number, value in constants(plays.recorded)
             if self._operands[number].role == "factor"
-            and not (SMALL <= abs(value) < _LARGE_FACTOR or is_extreme(value))
+            and not (SMALL <= abs(value) < LARGE_FACTOR or is_extreme(value))
         }
         if milder and self._open(taken := _ways(self._seen)):
             # This is other code than the agent's, so a way that it takes still counts as unreached.
@@ -282,5 +288,5 @@ def _harm(run: _Run, closed: Play) -> str | None:
     if (own < np.minimum(truth, other) - margin).any():
         return "the table ends below Q*"
     # Unless the run is aged, what lies above Q* is the bonus.
-    too_high = run.aged and ((own - truth > 3 * margin) & (abs(other - truth) < 2 * margin)).any()
-    return "the table stays above Q*" if too_high else None
+    too_high = (own - truth > STAYS_HIGH * margin) & (abs(other - truth) < COMES_NEAR * margin)
+    return "the table stays above Q*" if run.aged and too_high.any() else None

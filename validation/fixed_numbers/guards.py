@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from ...sim.terms import horizon_of
-from ..designs.thresholds import NEGLIGIBLE, UNREACHABLE
+from ..designs.thresholds import CREEPS, FAR, NEGLIGIBLE, UNREACHABLE
 from .operands import Operand
-from .switches import FAR, fixed_value
+from .switches import fixed_value
 from .watching import Play, Span
 
 
@@ -51,7 +51,7 @@ def _is_natural(play: Play, number: int) -> bool:
 def _creeps(number: int, bound: int | None, plays: Sequence[Play]) -> bool:
     """Whether the operand moves, but stays far from the operand `bound`, or from 0 if there is none.
 
-    A whole number is far if it never came within `FAR`. Any number is if no run moved it by a quarter of the
+    A whole number is far if it never came within `FAR`. Any number is if no run moved it by `CREEPS` of the
     distance that was left.
     """
     moved = []
@@ -63,4 +63,4 @@ def _creeps(number: int, bound: int | None, plays: Sequence[Play]) -> bool:
     if not any(width > 0 for width, _ in moved):
         return False
     whole = not any(number in play.fractional for play in plays)
-    return all(4 * width < left or (whole and left > FAR) for width, left in moved)
+    return all(width < CREEPS * left or (whole and left > FAR) for width, left in moved)

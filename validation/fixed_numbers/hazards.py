@@ -18,7 +18,7 @@ from ...sim.errors import AgentError
 from ...sim.hosting import PythonAgent
 from ...sim.jobs.job import JobRunner
 from ...sim.terms import Limit, horizon_of
-from ..core.hazard import Hazard
+from ..core.hazard import TABLE_CLAIMS, Hazard
 from ..designs.thresholds import (
     AMPLIFIED,
     EXERCISED,
@@ -28,6 +28,7 @@ from ..designs.thresholds import (
     SMALL,
     UNREACHABLE,
 )
+from .bias import biases
 from .bonus import bonus_faults, exponential_in_h
 from .dormant import dormant_faults
 from .harm import lasting_harm, matters, replaced_by, spares_the_table
@@ -39,7 +40,6 @@ from .warm_up import explores_as_the_gap_requires, warm_up
 from .watching import Trial, Watcher
 
 _THREATENED = GUARANTEES - {"concentration.frequency"}
-_OF_TABLE = ("optimism.frequency", "optimism.convergence")
 _LIMIT_OF = {"episodes": "K", "horizon": "H", "states": "S", "actions": "A"}
 # A grid with fewer steps than this is coarse enough for any run to feel.
 _FINE_GRID = 8
@@ -64,6 +64,7 @@ class FindFixedNumbers:
             views = [plays, *_further_on(plays)]
             found = [hazard for each in views for hazard in _hazards(each)]
             found += _dormant(views, distinct(found, self.limits))
+            found += biases(plays)
             found += _stopped_by_guard(plays)
         return distinct(found, self.limits)
 
@@ -213,7 +214,7 @@ def _small_numbers(plays: Plays) -> Iterator[Hazard]:
                 f"place, {harm}, so it may do the same at gaps near {distance:.2g}."
             )
             # Random actions, for one, cost regret and leave the table right.
-            spared = _OF_TABLE if spares_the_table(plays, {number: replaced_by(amplified)}) else ()
+            spared = TABLE_CLAIMS if spares_the_table(plays, {number: replaced_by(amplified)}) else ()
             yield _hazard(plays, "small", number, words, spared, episodes=math.ceil(distance**-2))
 
 

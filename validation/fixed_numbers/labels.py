@@ -12,7 +12,7 @@ import numpy as np
 from ...sim.mdp import MDP, Setting
 from ..designs.families import arms
 from ..designs.generated import embedded
-from ..designs.thresholds import FEWER_TRIES, LEARNED
+from ..designs.thresholds import BEYOND_CHANCE, EVEN_STRETCH, EVENLY, FEWER_TRIES, LEARNED
 from .plays import Plays
 from .watching import Play, Trial
 
@@ -57,9 +57,9 @@ def _evens_out(play: Play) -> bool:
     bad = np.array(play.entries)[play.gaps > 0]
     remaining = (bad[::-1, None] == np.unique(bad[bad >= 3])).cumsum(axis=0)
     least, most = remaining.min(axis=1), remaining.max(axis=1)
-    return bool(((least > 0.9 * most) & (least > least[-1] / 3)).any())
+    return bool(((least > EVENLY * most) & (least > EVEN_STRETCH * least[-1])).any())
 
 
 def _fewer(some: float, others: float) -> bool:
-    """Whether the first count is much the smaller, and by over four times what chance would give."""
-    return some < FEWER_TRIES * others and others - some > 4 * math.sqrt(some + others)
+    """Whether the first count is much the smaller, and by far more than chance would give."""
+    return some < FEWER_TRIES * others and others - some > BEYOND_CHANCE * math.sqrt(some + others)

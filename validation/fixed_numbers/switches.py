@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..designs.thresholds import EXERCISED, GROWS, LIKE_H, NEGLIGIBLE, SMALL, UNREACHABLE
+from ..designs.thresholds import EXERCISED, FAR, GROWS, LIKE_H, NEGLIGIBLE, SMALL, UNREACHABLE
 from .harm import forced
 from .operands import CONDITIONS
 from .plays import Axis, Plays, size_along
 from .watching import Change, Play
 
-# A count that stays above this is far from 0.
-FAR = 8
 # The roles of an operand that cuts its partner short.
 _CUTS = ("modulus", "slice", "sample")
 # A quantity whose power of a size lies between these grows in proportion to it.

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from operator import methodcaller
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from ...sim.hosting.containment import ReachedOut, contained
 from ...sim.hosting.imports import is_users
 from ...sim.mdp import MDP
 from ...sim.solvers import uniform_regret
-from ...sim.world import Outcome, Stop
+from ...sim.world import Outcome, Stop, View
 from ...sim.world.mdp_world import MdpWorld
 from ..designs.losses import Losses
 from ..designs.thresholds import NEGLIGIBLE
@@ -29,6 +30,8 @@ from .operands import CONDITIONS, Operand, watched_code
 
 # Takes an operand's value and its partner's, and returns the value that the code gets instead.
 Change = Callable[[Any, Any], Any]
+# Returns the table of the agent that it is given a view of, or None.
+Reader = Callable[[View], Any]
 _SCALARS = frozenset({int, float, *(np.dtype(code).type for code in "bBhHiIlLqQefd")})
 # The table is read so many times in a run.
 _READINGS = 64
@@ -69,6 +72,8 @@ class Trial(NamedTuple):
 
     Each entry's first `unlucky` visits have its last outcome. If there is a `windfall`, all of its visits do,
     except for the one with that number, which has its first outcome. The run is ended after `most_steps`.
+    The table is read after the numbers of steps in `readings`, if there are any. `reader` reads it in place
+    of the agent's own way to show it.
     """
 
     mdp: MDP
@@ -77,6 +82,8 @@ class Trial(NamedTuple):
     unlucky: int = 0
     windfall: int | None = None
     most_steps: float = math.inf
+    readings: Container[int] = ()
+    reader: Reader | None = None
 
 
 @dataclass
@@ -86,12 +93,13 @@ class Play:
     `ratios` are those of its partner to it, where both have one sign. It was `fractional` if it was ever not
     whole. `terms` are the least sizes, other than 0, that it had each time that it was added.
     `containers` are the latest narrow arrays and bounded queues that calls made. `gaps` has the gap of
-    each action taken, and `tables` the table at even intervals. A run is `whole` if it came to its end.
+    each action taken, and `tables` the table at each reading. A run is `whole` if it came to its end.
     A changed run is ended as soon as it has `reached_out` to a file, a process or the network, which
     is then the name of Python's audit event.
 
     `ways` are kept in every run. They are the truth values that a condition had. For the operand of a minimum
-    or a maximum, True means that it won, and False that its partner did. `truth` is Q*, laid out as a table.
+    or a maximum, True means that it won, and False that its partner did. `truth` is Q*, laid out as a table,
+    and `rows` has the MDP's row for each entry.
     """
 
     mdp: MDP
@@ -103,6 +111,7 @@ class Play:
     containers: dict[int, Any] = field(default_factory=dict)
     ways: dict[int, set[bool]] = field(default_factory=dict)
     entries: list[int] = field(default_factory=list)
+    rows: NDArray[np.integer] = field(default_factory=lambda: np.zeros(0, int))
     truth: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     gaps: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     tables: list[NDArray[np.floating]] = field(default_factory=list)
@@ -126,14 +135,17 @@ class _World(MdpWorld):
         super().__init__(experiment, np.random.default_rng(trial.seed))
         self._trial, self._visits = trial, [0] * (len(self.rows) - 1)
         self._play, self._steps = play, min(experiment.steps, trial.most_steps)
-        self._interval = max(1, experiment.steps // _READINGS)
+        self._readings = trial.readings or range(0, experiment.steps, max(1, experiment.steps // _READINGS))
+        self._read = trial.reader or methodcaller("table")
 
     def step(self, h: int, state: int, action: int) -> Outcome:
         entries = self._play.entries
         if len(entries) == self._steps:
             raise Stop
-        if len(entries) % self._interval == 0 and (table := self.view.table()) is not None:
-            self._play.tables.append(table.flatten())
+        if len(entries) in self._readings and (table := self._read(self.view)) is not None:
+            # A table that is not shown may have a stage after the last.
+            if len(flat := table.flatten()[: len(self._visits)]) == len(self._visits):
+                self._play.tables.append(flat)
         entries.append(entry := (h * self._states + state) * self._actions + action)
         outcome = super().step(h, state, action)
         self._visits[entry] += 1
@@ -149,7 +161,7 @@ class Watcher:
 
     def __init__(self, agent: PythonAgent) -> None:
         self.agent, self.operands = agent, list[Operand]()
-        self.stopped_a_run = False
+        self.stopped_a_run, self.files = False, list[str]()
         self._play: Play | None = None
         self._recorded: Container[int] = ()
         # The conditions and extremes that have not yet gone both ways in this run.
@@ -181,7 +193,7 @@ class Watcher:
             play.reached_out, self.stopped_a_run = str(event), True
         play.operations = int(most - self._left)
         self._play, self._changes, self._left = None, {}, math.inf
-        play.truth = world.as_labelled(world.solution.q).ravel()
+        play.rows, play.truth = world.rows, world.as_labelled(world.solution.q).ravel()
         play.gaps = world.as_labelled(world.solution.gaps).ravel()[play.entries]
         return play
 
@@ -281,7 +293,8 @@ class Watcher:
     @contextmanager
     def installed(self, mdp: MDP) -> Iterator[None]:
         """Watches the agent's own files, which are those whose code a short run on `mdp` calls."""
-        codes = {file: watched_code(file, self.operands, self) for file in self._own_files(mdp)}
+        self.files = self._own_files(mdp)
+        codes = {file: watched_code(file, self.operands, self) for file in self.files}
         replaced: dict[FunctionType, CodeType] = {}
         for function in gc.get_objects():
             if type(function) is FunctionType and (old := function.__code__).co_filename in codes:

@@ -175,9 +175,7 @@ class Examine:
                 for one in direct
                 if one.matters == "no" and one.part in ("action", "count", "table", "update")
             ],
-            hazards=hazards(
-                agent, reading, [*direct, *(beside_paper.departures if beside_paper else ())], bool(rule)
-            ),
+            hazards=hazards(agent, reading, [*direct, *(beside_paper.departures if beside_paper else ())]),
             greediness=reading.action.greediness,
             may_write_terminal=bool(own) and reading.may_write_terminal,
         )

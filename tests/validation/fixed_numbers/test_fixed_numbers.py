@@ -127,8 +127,9 @@ class Compounding(Planner):
     ],
 )
 def test_a_number_that_is_outgrown_is_found_with_its_size(code, kind, size, about):
-    (hazard,) = hazards(code)
+    hazard, *consequences = hazards(code)
     assert hazard.id == f"number.{kind}"
+    assert {each.id for each in consequences} <= {"number.bias", "number.bonus"} - {hazard.id}
     assert about / 2 < getattr(hazard, size) < 2 * about
 
 

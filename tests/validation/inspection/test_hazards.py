@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.hosting import python_agent
+from regretlab.sim.terms import Terms
 from regretlab.validation.calibration.specimens.learners import Hoeffding
 from regretlab.validation.core.hazard import Hazard
 from regretlab.validation.inspection.algorithm.reading import read
-from regretlab.validation.inspection.conformance.hazards import hazards, rule_hazards
+from regretlab.validation.inspection.conformance.hazards import _within, hazards, rule_hazards
+from regretlab.validation.inspection.departures import Departure
 
 SQRT, LOG = "regret.sqrt", "regret.log"
 
@@ -33,6 +35,29 @@ def test_a_rate_is_a_hazard_if_its_errors_outgrow_every_polynomial(memory, compo
     assert [hazard.claims for hazard in found] == [{SQRT, LOG, "regret.horizon"}] * compounds
 
 
+@pytest.mark.parametrize(
+    ("bonus", "size"),
+    [
+        ("8 * sqrt(iota / t)", "horizon"),
+        ("9 * H^1.45 * sqrt(iota / t)", "horizon"),
+        ("2 * (H - h + 1)^3 / H^1.5 * sqrt(iota / t)", "horizon"),
+        ("3 * sqrt(H^3 * iota / (t * S))", "states"),
+        ("3 * sqrt(H^3 * iota / (t * A))", "actions"),
+        ("(H - h + 1) * sqrt(H * iota / t)", None),
+        ("(H^1.5 + 200) * sqrt(iota / t)", None),
+    ],
+)
+def test_a_rule_whose_noise_outgrows_its_bonus_has_a_hazard(bonus, size):
+    found = rule_hazards(make_rule("variant", bonus=bonus))
+    assert [(hazard.id, getattr(hazard, size) > 2) for hazard in found] == [("bonus.size", True)] * bool(size)
+
+
+def test_a_hazard_does_not_hide_one_of_its_kind_that_threatens_another_claim():
+    one = Departure("update.constant", "a number is fixed", "yes", None)
+    found = _within(Terms(), [(one, frozenset(claims)) for claims in ([SQRT], [SQRT], [SQRT, LOG])])
+    assert [hazard.claims for hazard in found] == [{SQRT}, {LOG}]
+
+
 def test_a_limit_on_the_horizon_lifts_a_compounding_rate():
     rate = "(2 * sqrt(H) + 1) / (2 * sqrt(H) + t)"
     assert not rule_hazards(make_rule("variant", rate=rate, limits={"*": {"H": 100}}))
@@ -49,7 +74,7 @@ def threatened(code):
     agent = python_agent(code, {}, "episodic")
     reading = read(agent)
     departures = [*filter(None, [reading.action.departure]), *getattr(reading.algorithm, "quirks", ())]
-    return {hazard.id: hazard.claims for hazard in hazards(agent, reading, departures, has_rule=False)}
+    return {hazard.id: hazard.claims for hazard in hazards(agent, reading, departures)}
 
 
 class Explores(Hoeffding):

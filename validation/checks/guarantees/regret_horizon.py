@@ -102,6 +102,8 @@ def horizon_regret(subject: Subject, context: Context) -> Finding:
             break
     if finding.verdict == "fail" and subject.rule is None:
         finding = _if_exponential(finding, budget, costs, looks)
+    if finding.verdict == "fail":
+        finding = replace(finding, summary=f"{finding.summary} {_NOT_DEEP}")
     if finding.verdict == "pass" and not has_proved_bound(subject, first):
         sign = exponential_sign(budget, _CHAINS_STEPS * budget.steps / weight)
         finding = finding.adding(steps=budget.spent)
@@ -128,9 +130,8 @@ def _if_exponential(failed: Finding, budget: Budget, costs: list[LockCost], look
             break
         burn_in = find_burn_in(budget, mdp, decisive // 2, shortest=learned[-1].length)
         costs = [*learned, _measure(budget, mdp, burn_in.length if burn_in.over else decisive, burn_in.over)]
-    summary = failed.summary.removesuffix(_NOT_DEEP)
-    summary += f"But no slope was above {EXPONENTIAL_SLOPE}, so this may be a polynomial of a higher degree."
-    return replace(failed, verdict="inconclusive", summary=summary)
+    doubt = f"But no slope was above {EXPONENTIAL_SLOPE}, so this may be a polynomial of a higher degree."
+    return replace(failed, verdict="inconclusive", summary=f"{failed.summary} {doubt}")
 
 
 def judge_locks(costs: list[LockCost], looks: Looks) -> Decision:
@@ -236,10 +237,9 @@ def _finding(costs: list[LockCost], trend: Trend, decision: Decision, budget: Bu
         summary += f"within the theorem's {HORIZON_THEOREM}"
     ending = {
         "pass": f"That is with S = {last.mdp.states}, A = {last.mdp.actions} and K up to {last.length:,}.",
-        "fail": _NOT_DEEP,
         "inconclusive": needs(budget, 2 * (decision.more_runs or 8) * budget.spent),
     }
-    summary += f". {ending[decision.verdict]}"
+    summary = f"{summary}. {ending.get(decision.verdict, '')}".rstrip()
     measurements = {**trend.measurements(_QUANTITY), "episodes": last.length, "steps": budget.spent}
     plots = _trend(costs).plots("Regret paid to learn the lock", "horizon H", _QUANTITY, HORIZON_LIMIT)
     return Finding(decision.verdict, summary, measurements, plots=plots)

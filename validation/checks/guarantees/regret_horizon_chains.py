@@ -16,17 +16,13 @@ from ....sim.mdp import MDP
 from ....sim.mdps.assembly import Outcomes, assemble
 from ...core.budget import Budget
 from ...designs.pilot import iota
-from ...designs.thresholds import CHAIN_RISE, HORIZON_LIMIT
+from ...designs.thresholds import CHAIN_RISE, HORIZON_LIMIT, USUAL_CHAIN_SLOPE, WRONG_CHAIN
 
 # Two places along, H has about doubled.
 _HORIZONS = (4, 6, 8, 12, 16, 22, 32, 44, 64, 90, 128, 180, 256)
-# The chains are told apart once the wrong one has had no more than this share of all episodes.
-_WRONG = 0.3
 _FIRST_LENGTH, _CHECKPOINTS = 256, 600
 # A run is this many times as long as the time expected, and must go on so far beyond the time found.
 _SPARE, _BEYOND = 1.6, 1.15
-# A bonus of H / sqrt(n) at each stage gives the time this slope. A rise up to it is the end of a warm-up.
-_USUAL_SLOPE = 2
 
 
 def chains(horizon: int) -> MDP:
@@ -55,9 +51,9 @@ def slope(short: Learning, long: Learning) -> float:
 def steepening(times: Sequence[Learning]) -> bool:
     """Whether the last doubling of H was the steepest by far, and did not just follow a warm-up."""
     earlier = [slope(short, long) for short, long in zip(times[:-4], times[2:-2], strict=True)]
-    if len(times) < 5 or earlier[-1] < _USUAL_SLOPE / 2:
+    if len(times) < 5 or earlier[-1] < USUAL_CHAIN_SLOPE / 2:
         return False
-    return slope(times[-3], times[-1]) >= max(*earlier, _USUAL_SLOPE) + CHAIN_RISE
+    return slope(times[-3], times[-1]) >= max(*earlier, USUAL_CHAIN_SLOPE) + CHAIN_RISE
 
 
 def exponential_sign(budget: Budget, usual: float) -> str | None:
@@ -68,7 +64,9 @@ def exponential_sign(budget: Budget, usual: float) -> str | None:
             # The claim ends here, and up to a fixed H no growth is exponential.
             return None
         # No slope can be seen to rise before the fifth chain, so the shorter ones must leave room for it.
-        room = min(usual - (budget.spent - start), usual * (horizon / _HORIZONS[4]) ** (_USUAL_SLOPE + 1))
+        room = min(
+            usual - (budget.spent - start), usual * (horizon / _HORIZONS[4]) ** (USUAL_CHAIN_SLOPE + 1)
+        )
         steps = budget.left / 2 if steepening(times) else min(budget.left, room)
         found = _learning(budget, mdp, _expected(times, horizon), steps)
         if found and not found.over and not steepening(times) and _overdue(times, found):
@@ -93,7 +91,7 @@ def _still_rising(times: Sequence[Learning]) -> bool:
 def _expected(times: Sequence[Learning], horizon: int) -> float:
     if not times:
         return _FIRST_LENGTH
-    power = max(_USUAL_SLOPE, slope(*times[-2:]) if len(times) > 1 else 0)
+    power = max(USUAL_CHAIN_SLOPE, slope(*times[-2:]) if len(times) > 1 else 0)
     return times[-1].episodes * (horizon / times[-1].horizon) ** min(power, HORIZON_LIMIT)
 
 
@@ -104,7 +102,7 @@ def _learning(budget: Budget, mdp: MDP, expected: float, steps: float) -> Learni
         marks = np.unique(np.geomspace(1, length, _CHECKPOINTS).round().astype(int))
         ((run,),) = budget.runs([Experiment(budget.agent, mdp, length, tuple(marks.tolist()))], 1, "chains")
         steps, expected = steps - length * horizon, 1.5 * length
-        late = marks[run.regret >= _WRONG * marks * (horizon - horizon // 2)]
+        late = marks[run.regret >= WRONG_CHAIN * marks * (horizon - horizon // 2)]
         # The first episodes can all go one way by a tie, so an early end is no end.
         if len(late) and late[-1] >= _FIRST_LENGTH / 4:
             found = Learning(horizon, int(late[-1]), iota(mdp, length), bool(_BEYOND * late[-1] <= length))

@@ -10,14 +10,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...designs.thresholds import GROWS, HORIZON_LIMIT
+from ...designs.thresholds import FULL_POWER, HORIZON_LIMIT, THIN_BONUS
 from ..algorithm.bonus import with_iota
 from ..logic import names
 from ..logic.evaluation import point_with, precise_value_at, value_at
 from ..logic.terms import Term
 
 _VISITS = 10**40
-_HORIZONS = (10**8, 10**15)
+_HORIZONS, _SIZES = (10**8, 10**15), (10**5, 10**8)
 # With m = 1 a column sums to log K, which stays below this.
 _LARGEST_COLUMN = 40
 
@@ -37,14 +37,27 @@ def horizon_of_blow_up(rate: Term, episodic: bool) -> int | None:
     return next((one for one in horizons if _degree(rate, one) > HORIZON_LIMIT), horizons[-1])
 
 
-def falls_behind_the_noise(bonus: Term, rate: Term) -> bool:
-    """Whether the bonus grows more slowly with H than the noise H sqrt(m / t) of the largest variance."""
+def size_that_outgrows(bonus: Term, rate: Term, episodic: bool) -> tuple[str, int] | None:
+    """A size with which the noise grows faster than the bonus, and the value from which that matters.
 
-    def share(horizon: int) -> float:
-        point = point_with({"visits": _VISITS, "horizon": horizon}) | {names.variance: horizon**2 / 4}
-        return value_at(with_iota(bonus)[0], point) / (horizon * math.sqrt(_memory(rate, horizon, 0)))
+    The noise is the range of the next values times sqrt(m / t). It is taken at the stage that is worst.
+    """
 
-    return share(10**6) < share(10**3) * 1000 ** (-GROWS / 2)
+    def share(axis: str, size: int) -> float:
+        point = point_with({"visits": _VISITS, axis: size})
+        horizon, shares = size if axis == "horizon" else 2, []
+        for left in {horizon - 1, horizon // 2, math.isqrt(horizon), 1} if episodic else {horizon - 1}:
+            stage = horizon - 1 - left
+            width = value_at(with_iota(bonus)[0], point | {names.h: stage, names.variance: left**2 / 4})
+            shares.append(width / left * math.sqrt(_VISITS / _memory(rate, horizon, stage)))
+        return min(shares)
+
+    small, large = _SIZES
+    for axis in ("horizon", "states", "actions"):
+        if 0 < share(axis, large) < share(axis, small) * (large / small) ** (FULL_POWER - 1):
+            sizes = (2**power for power in range(1, int(math.log2(large))))
+            return axis, next((size for size in sizes if share(axis, size) < THIN_BONUS), large)
+    return None
 
 
 def _memory(rate: Term, horizon: int, stage: int) -> float:

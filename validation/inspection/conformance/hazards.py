@@ -10,7 +10,7 @@ from ....sim.agents.rule import Rule
 from ....sim.claims import GUARANTEES
 from ....sim.hosting import PythonAgent
 from ....sim.terms import Terms
-from ...core.hazard import Hazard
+from ...core.hazard import REGRET_CLAIMS, Hazard
 from ..algorithm.bonus import decay
 from ..algorithm.description import bonus_in_words
 from ..algorithm.examples import difference, onset
@@ -24,15 +24,14 @@ from ..logic.names import H, h, k, n, r, t
 from ..logic.terms import Least, Less, Term, reads
 from ..logic.transition import Transition
 from .comparison import early
-from .compounding import falls_behind_the_noise, horizon_of_blow_up
+from .compounding import horizon_of_blow_up, size_that_outgrows
 from .interludes import draws_by_weights, power_of_departures
 
 # A departure, and the claims that it threatens.
 _Threat = tuple[Departure, frozenset[str]]
-_REGRET = frozenset({"regret.sqrt", "regret.log"})
 _LOG = frozenset({"regret.log"})
-_TOO_LOW = _REGRET | {"optimism.frequency"}
-_TOO_HIGH = _REGRET | {"optimism.convergence"}
+_TOO_LOW = REGRET_CLAIMS | {"optimism.frequency"}
+_TOO_HIGH = REGRET_CLAIMS | {"optimism.convergence"}
 _WRONG_LIMIT = _TOO_LOW | _TOO_HIGH
 # The claims that each departure threatens, by its id or its part.
 _THREATS = {
@@ -54,7 +53,7 @@ _THREATS = {
     "bonus.variance": frozenset({"optimism.frequency"}),
     "bonus.unweighted": _TOO_HIGH,
     "rate.swapped": _WRONG_LIMIT,
-    "action": _REGRET,
+    "action": REGRET_CLAIMS,
 }
 _HARMLESS = {
     "count.one_high",
@@ -89,7 +88,7 @@ def _of_compounding(found: Algorithm) -> Iterator[_Threat]:
     if horizon := horizon_of_blow_up(found.rate, found.episodic):
         grow = "grow faster than any polynomial in H" if found.episodic else "fall more slowly than 1/sqrt(t)"
         words = f"the rate is {plain(found.rate)}, which forgets so slowly that errors in Q can {grow}"
-        claims = _REGRET | {"regret.horizon"}
+        claims = REGRET_CLAIMS | {"regret.horizon"}
         yield found.departure("rate.compounds", words, onset=Onset({"horizon": horizon})), claims
 
 
@@ -168,22 +167,27 @@ def _of_departure(reading: Reading, one: Departure) -> frozenset[str]:
     return claims if power > 1 / 2 else claims & _LOG if power > 0 else frozenset()
 
 
-def _of_formulas(found: Algorithm, has_rule: bool) -> Iterator[_Threat]:
-    """What the rate and the bonus of an optimistic learner must do. A rule's noise is tested by itself."""
+def _of_formulas(found: Algorithm) -> Iterator[_Threat]:
+    """What the rate and the bonus of an optimistic learner must do."""
     yield from _of_rate(found)
     yield from _of_compounding(found)
     if "rate" in found.unstated and not found.has("blend."):
         words = f"the rate is {plain(found.rate)}, which is not shown to fall like 1/t"
         yield found.departure("rate.unknown", words), _WRONG_LIMIT
+    yield from _of_noise(found)
+
+
+def _of_noise(found: Algorithm) -> Iterator[_Threat]:
+    """A bonus must grow with each size of the task as the noise in Q does."""
     averages = not (found.unstated or found.stages) and decay(found.rate) == -1
-    if averages and not has_rule and falls_behind_the_noise(found.bonus, found.rate):
-        words = f"{bonus_in_words(found)}, which grows more slowly with H than the noise in Q does"
-        yield found.departure("bonus.size", words, onset=Onset({"horizon": 2})), _TOO_LOW
+    if averages and (outgrown := size_that_outgrows(found.bonus, found.rate, found.episodic)):
+        axis, size = outgrown
+        letter = axis[0].upper()
+        words = f"{bonus_in_words(found)}, which grows more slowly with {letter} than the noise in Q does"
+        yield found.departure("bonus.size", words, onset=Onset({axis: size})), _TOO_LOW
 
 
-def hazards(
-    agent: PythonAgent, reading: Reading, departures: Iterable[Departure], has_rule: bool
-) -> tuple[Hazard, ...]:
+def hazards(agent: PythonAgent, reading: Reading, departures: Iterable[Departure]) -> tuple[Hazard, ...]:
     """The hazards of code as it was read. `departures` are those from the paper's rule."""
     found, action = reading.algorithm, reading.action
     # The rest of the update may well be sound for an agent that explores in another way than by its table.
@@ -194,7 +198,7 @@ def hazards(
     )
     threats: list[_Threat] = []
     if found and by_optimism:
-        threats += [*_of_formulas(found, has_rule), *_of_bonus(found, agent.terms)]
+        threats += [*_of_formulas(found), *_of_bonus(found, agent.terms)]
     if found is None and action.greediness == "greedy":
         threats += _of_constants(reading.step)
     for one in departures:
@@ -207,22 +211,20 @@ def hazards(
 
 
 def rule_hazards(rule: Rule) -> tuple[Hazard, ...]:
-    """The hazard of a stated rule that its runs cannot show, which is a rate whose errors compound."""
-    return _within(rule.terms, _of_compounding(algorithm_of(rule)))
+    """The hazards of a stated rule that its runs cannot show: errors that compound, and noise that grows."""
+    found = algorithm_of(rule)
+    return _within(rule.terms, [*_of_compounding(found), *_of_noise(found)])
 
 
 def _within(terms: Terms, threats: Iterable[_Threat]) -> tuple[Hazard, ...]:
-    """One hazard of each id, for the claims whose limits do not exclude it."""
-    kept: dict[str, Hazard] = {}
+    """The hazards for the claims whose limits do not exclude them. Each id blocks a claim only once."""
+    kept: list[Hazard] = []
     for one, claims in threats:
         within = frozenset(claim for claim in claims & GUARANTEES if one.is_within(terms.limit(claim)))
         # A sentence that begins with a formula keeps the case of its symbols.
         words = re.sub(
             r"^(?!alpha )(a|[a-z]{2,})(?= )", lambda word: word[0].capitalize(), str(replace(one, line=None))
         )
-        if within:
-            kept.setdefault(
-                one.id,
-                Hazard(one.id, f"{words}.", one.line and str(one.line), within, **one.onset.sizes),
-            )
-    return tuple(kept.values())
+        if within := within.difference(*(hazard.claims for hazard in kept if hazard.id == one.id)):
+            kept.append(Hazard(one.id, f"{words}.", one.line and str(one.line), within, **one.onset.sizes))
+    return tuple(kept)

@@ -1,0 +1,194 @@
+"""A bias, or a power that is slightly off, is found whatever the constant of the bonus is."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from regretlab.sim.hosting import python_agent
+from regretlab.sim.terms import read_terms
+from regretlab.validation.fixed_numbers import plays
+from regretlab.validation.fixed_numbers.bias import biases
+from regretlab.validation.fixed_numbers.bonus import bonus_faults
+from regretlab.validation.fixed_numbers.watching import Watcher
+
+
+@pytest.fixture(autouse=True)
+def shorter_runs(monkeypatch):
+    monkeypatch.setattr(plays, "_LONG", 1024)
+
+
+def found(look, code, setting="episodic", **limit):
+    agent = replace(python_agent(code, {}, setting), terms=read_terms(None, {"*": limit}, setting, {}))
+    runs = plays.Plays(Watcher(agent), agent.terms.widest(agent.claims))
+    with runs.watcher.installed(runs.small):
+        return list(look(runs))
+
+
+class Unshown:
+    """A sound planner with fifty times Hoeffding's bonus, which shows no table."""
+
+    def __init__(self, task):
+        self.H, self.S, self.A = H, S, A = task.horizon, task.states, task.actions
+        self.iota = math.log(2 * S * A * task.steps / task.failure_probability)
+        self.V = np.zeros((H + 1, S)) + np.arange(H, -1, -1)[:, None]
+        self.N, self.R, self.P = np.zeros((H, S, A)), np.zeros((H, S, A)), np.zeros((H, S, A, S))
+        self.Q = self.N + self.V[:-1, :, None]
+
+    def act(self, h, state):
+        return self.Q[h, state].argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        entry = h, state, action
+        self.N[entry] += 1
+        self.R[entry] += reward
+        self.P[entry][next_state] += 1
+        n = self.N[entry]
+        estimate = self.R[entry] / n + self.onward(self.P[entry], self.V[h + 1], n)
+        self.Q[entry] = min(self.H - h, estimate + self.bonus(self.H - h, n, self.P[entry]))
+        self.V[h, state] = self.value(h, state)
+
+    def onward(self, counts, values, n):
+        return counts @ values / n
+
+    def bonus(self, stages, n, counts):
+        return 35 * stages * math.sqrt(self.iota / n)
+
+    def value(self, h, state):
+        return self.Q[h, state].max()
+
+
+class Shown(Unshown):
+    def q_values(self):
+        return self.Q
+
+
+class SmoothedUnshown(Unshown):
+    def onward(self, counts, values, n):
+        return (counts + 0.3) @ values / (n + 0.3 * self.S)
+
+
+class Smoothed(SmoothedUnshown, Shown):
+    pass
+
+
+class SmoothedAndAllowedFor(Smoothed):
+    def bonus(self, stages, n, counts):
+        return super().bonus(stages, n, counts) + stages * self.S / n
+
+
+class OnePseudoCount(Shown):
+    def onward(self, counts, values, n):
+        return counts @ values / (n + 1)
+
+
+class Mellow(Shown):
+    def value(self, h, state):
+        row, heat = self.Q[h, state], 0.2 / math.sqrt(self.N[h, state].sum())
+        return row.max() + heat * math.log(np.exp((row - row.max()) / heat).mean())
+
+
+class FewSweeps:
+    def __init__(self, task):
+        self.gamma, self.top, shape = task.gamma, 1 / (1 - task.gamma), (task.states, task.actions)
+        self.iota = math.log(task.states * task.actions * task.steps / task.failure_probability)
+        self.Q, self.N, self.R = np.full(shape, self.top), np.zeros(shape), np.zeros(shape)
+        self.P = np.zeros((*shape, task.states))
+
+    def act(self, h, state):
+        return self.Q[state].argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        self.N[state, action] += 1
+        self.R[state, action] += reward
+        self.P[state, action, next_state] += 1
+        if math.log2(self.N[state, action]).is_integer():
+            n, self.Q = np.maximum(self.N, 1), np.zeros(self.Q.shape)
+            paid = self.R / n + self.top * np.sqrt(self.iota / n)
+            for _ in range(math.ceil(9 * self.top)):
+                self.Q = np.minimum(self.top, paid + self.gamma * self.P @ self.Q.max(axis=1) / n)
+
+    def q_values(self):
+        return self.Q
+
+
+@pytest.mark.parametrize(
+    ("code", "setting", "size"),
+    [
+        (Smoothed, "episodic", "states"),
+        (SmoothedUnshown, "episodic", "states"),
+        (Mellow, "episodic", "actions"),
+        (FewSweeps, "discounted", "episodes"),
+    ],
+)
+def test_a_bias_that_outgrows_the_bonus_is_found_with_its_size(code, setting, size):
+    hazard = found(biases, code, setting)[0]
+    assert hazard.id == "number.bias"
+    assert getattr(hazard, size) > 1000
+    assert hazard.claims == {"optimism.frequency", "regret.sqrt", "regret.log"}
+
+
+@pytest.mark.parametrize("code", [Shown, Unshown, OnePseudoCount, SmoothedAndAllowedFor])
+def test_a_bias_that_some_term_keeps_up_with_is_harmless(code):
+    assert not found(biases, code)
+
+
+def test_a_limit_ends_the_sizes():
+    assert not found(biases, Smoothed, S=8)
+
+
+class LikesSpread(Shown):
+    def value(self, h, state):
+        means = self.R[h, state] / np.maximum(self.N[h, state], 1)
+        return self.Q[h, state].max() + 0.06 * np.ptp(means)
+
+
+class Impatient(Shown):
+    def act(self, h, state):
+        return (self.Q[h, state] + 0.06 * self.R[h, state] / np.maximum(self.N[h, state], 1)).argmax()
+
+
+@pytest.mark.parametrize(("code", "route"), [(LikesSpread, "later"), (Impatient, "at once")])
+def test_a_slight_preference_for_the_worse_route_is_found(code, route):
+    (hazard,) = found(biases, code)
+    assert hazard.id == "number.preference"
+    assert f"pays {route}" in hazard.words
+
+
+class SlightlyLowPower(Shown):
+    def bonus(self, stages, n, counts):
+        return (100 + self.H**0.92) * math.sqrt(self.iota / n) + self.H * self.iota / n
+
+
+class ThinNearTheEnd(Shown):
+    def bonus(self, stages, n, counts):
+        return 9 * stages**2 / self.H * math.sqrt(self.iota / n)
+
+
+class SharedByActions(Shown):
+    def bonus(self, stages, n, counts):
+        return 9 * stages * math.sqrt(self.iota / n) / self.A**0.25
+
+
+class SharedBySuccessors(Shown):
+    def bonus(self, stages, n, counts):
+        return stages * math.sqrt(self.iota / n / np.count_nonzero(counts))
+
+
+class LargeConstantTerm(Shown):
+    def bonus(self, stages, n, counts):
+        return (200 + self.H) * (1 + 8 / self.A) * math.sqrt(self.iota / n)
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (SlightlyLowPower, "like H^0.92,"),
+        (ThinNearTheEnd, "like H^0,"),
+        (SharedByActions, "like 1 / A^0.25,"),
+        (SharedBySuccessors, "with 64 successors"),
+        (LargeConstantTerm, None),
+    ],
+)
+def test_each_term_of_a_bonus_is_measured_at_large_sizes(code, words):
+    assert [words in said for _, said, _ in found(bonus_faults, code)] == [True] * bool(words)
