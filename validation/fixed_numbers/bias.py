@@ -218,10 +218,9 @@ def _bias(play: Play, readings: np.ndarray) -> np.ndarray:
 
 def _sizes(term: SwitchedOff, readings: np.ndarray, axis: Axis) -> np.ndarray:
     """The term's size at each reading: that at the best known entry, or at a long corridor's first stage."""
-    if not term.sizes:
-        return np.full(len(readings), np.inf)
-    steps, least, most = np.transpose(term.sizes)
-    ends = np.maximum(1, np.searchsorted(steps, readings, side="right"))
+    steps, least, most = np.transpose([(-(2**40), np.inf, np.inf), *term.sizes])
+    # Before the first bonus is worked out, the table may not be in use, and the size counts as infinite.
+    ends = np.searchsorted(steps, readings, side="right")
     if axis != "horizon":
         return np.minimum.accumulate(least)[ends - 1]
     stages = term.mdp.horizon or 1

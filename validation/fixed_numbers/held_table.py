@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,13 @@ def held_tables(plays: Plays) -> Iterator[Reader]:
         rows = (arrays[name][cell] for arrays, (cell, _) in zip(seen, steps, strict=False) if name in arrays)
         greedy = sum(row[action] == row.max() for row, (_, action) in zip(rows, steps, strict=False))
         if greedy == len(steps) and np.any(last % 1):
-            yield lambda view, name=name: dict(_arrays(plays, view)).get(name)
+            yield partial(_held, plays, name)
+
+
+def _held(plays: Plays, name: str, view: View) -> np.ndarray | None:
+    """The array of this name, unless it is too small to be the table of the current run."""
+    held = dict(_arrays(plays, view)).get(name)
+    return held if held is not None and held.size >= plays.watcher.entries else None
 
 
 def _arrays(plays: Plays, view: View) -> Iterator[tuple[str, np.ndarray]]:

@@ -144,8 +144,7 @@ class _World(MdpWorld):
             raise Stop
         if len(entries) in self._readings and (table := self._read(self.view)) is not None:
             # A table that is not shown may have a stage after the last.
-            if len(flat := table.flatten()[: len(self._visits)]) == len(self._visits):
-                self._play.tables.append(flat)
+            self._play.tables.append(table.flatten()[: len(self._visits)])
         entries.append(entry := (h * self._states + state) * self._actions + action)
         outcome = super().step(h, state, action)
         self._visits[entry] += 1
@@ -201,6 +200,12 @@ class Watcher:
     def steps(self) -> int:
         """The number of steps that the current run has made."""
         return len(self._play.entries) if self._play else 0
+
+    @property
+    def entries(self) -> int:
+        """The size of the table in the current run."""
+        mdp = self._play and self._play.mdp
+        return (mdp.horizon or 1) * mdp.states * mdp.actions if mdp else 0
 
     def see(self, number: int, value: Any) -> Any:
         """Is called by the watched code with each operand, and returns the value to go on with."""
