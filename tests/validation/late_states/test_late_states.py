@@ -256,6 +256,11 @@ def test_claims_and_limits_are_honoured():
     assert not on_table(planners.HalvedBonus, fork("episodic", 12), S=1000)
 
 
+def test_a_claim_about_the_horizon_alone_does_not_escape_the_tests():
+    (hazard,) = found(NoRewardVariance, ["regret.horizon"], **BANDIT).values()
+    assert (hazard.id, hazard.claims) == ("late.gives_up", {"regret.horizon"})
+
+
 class Bootstrap(Sampler):
     def act(self, h, state):
         return int(self.rng.random(int(self.counts[0])).mean() > 2)
