@@ -118,9 +118,9 @@ def _pursued(
         yield tried
     elif len(stuck := _stuck(tried)) > max(1, FAILURE_PROBABILITY * len(tried.scores)):
         pilot.doubts.append(
-            f"The agent was stuck in {len(stuck)} of {len(tried.scores)} runs on {tried.candidate}, where it "
-            f"should have learned in about {due:,.0f} {length_unit(mdp)}. Runs that are long enough to "
-            "refute its claim do not fit the budget."
+            f"The agent was still losing at the end of {len(stuck)} of {len(tried.scores)} runs on "
+            f"{tried.candidate}, though a plainer MDP suggests a burn-in of about {due:,.0f} "
+            f"{length_unit(mdp)}. Runs that are long enough to refute its claim do not fit the budget."
         )
 
 
