@@ -275,6 +275,12 @@ def sure_bandit(setting: Setting, gap: float = 0.5) -> Script:
     return replace(coin(setting), rare=Loop([offer] * 4), gap=gap)
 
 
+def sure_choice(gap: float) -> Script:
+    """The episodic `sure_bandit`, followed by a stage that pays nothing."""
+    offer = Offer([[[Step(0, None, pay, 0), Step(0, None, 0.0, 0)]] for pay in (0.25, 0.25 + gap)])
+    return replace(fork("episodic", 2), common=[], rare=Loop([offer] * 4), gap=gap)
+
+
 def noisy_choice(setting: Setting, horizon: int, gap: float) -> Script:
     """A free choice between a gamble and a sure thing that is better by `gap`, which is at most 1/2.
 

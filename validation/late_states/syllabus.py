@@ -29,6 +29,7 @@ from .scripts import (
     routes,
     streak,
     sure_bandit,
+    sure_choice,
     with_whole_rewards,
 )
 from .tables import NOT_MOVED, OPTIMISM, Course, take_course
@@ -133,7 +134,7 @@ class Syllabus:
             return self._give(make(_GAP), partial(outgrows_its_order, make(_GAP / 4)), REGRET_CLAIMS)
 
         whys = [give(make) for make in makers]
-        if whys and not any(whys):
+        if (whys and not any(whys)) or (2 in noisy and not give(sure_choice)):
             return None
         return give(partial(sure_bandit, self._setting))
 
