@@ -500,7 +500,7 @@ SOUND = {
     "untried actions read as H": (ReadsUntriedAsH, "if 0 < N(h, x, a) else H"),
     "V from the best action": (ValuesItsBestAction, "with c = 1,"),
     "search from -1": (SearchesFromMinusOne, "with c = 1,"),
-    "other units": (InUnitsOfH, "Q stands for H*Q(h, x, a)"),
+    "other units": (InUnitsOfH, "Q stands for H*Q_code(h, x, a)"),
     "Python's cubes": (cubes(int), "with c = 1,"),
     "flags in bytes": (FlagsVisits, "with c = 1,"),
     "nested logarithm": (

@@ -265,6 +265,61 @@ class HasThreeConstants(Arrays):
         self.beta[z] = beta
 
 
+class GrowsWithEpisodes(HasBonus):
+    episodes = 0
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        self.episodes += h == self.H - 1
+
+    def bonus(self, h, s, t):
+        return math.sqrt(self.H**3 * self.iota * (self.episodes + 1) / t)
+
+
+class PaysWithABonus(Arrays):
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r - 0.25, y)
+
+
+class RenewsAtPowers(Arrays):
+    def build(self):
+        super().build()
+        self.policy_table = self.Q.copy()
+
+    def act(self, h, s):
+        return int(self.policy_table[h, s].argmax())
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        if (t := int(self.N[h, s, a])) & (t - 1) == 0:
+            self.policy_table[h, s] = self.Q[h, s]
+
+    def q_values(self):
+        return self.policy_table
+
+
+class HasSetsForKeys(Arrays):
+    def value(self, h, s):
+        return {frozenset([s]): super().value(h, s)}[frozenset([s])]
+
+
+class CopiesItsRows:
+    def __init__(self, task):
+        self.g = task.gamma
+        self.Q = {s: dict.fromkeys(range(task.actions), 1 / (1 - self.g)) for s in range(task.states)}
+        self.least = {s: dict(row) for s, row in self.Q.items()}
+
+    def act(self, h, s):
+        return max(self.Q[s], key=self.Q[s].get)
+
+    def observe(self, h, s, a, r, y):
+        self.Q[s][a] += 0.1 * (r + self.g * max(self.least[y].values()) - self.Q[s][a])
+        self.least[s][a] = min(self.least[s][a], self.Q[s][a])
+
+    def q_values(self):
+        return [list(row.values()) for row in self.Q.values()]
+
+
 class AveragesBeta(HasThreeConstants):
     def bonus(self, z, alpha, beta):
         return beta

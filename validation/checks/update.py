@@ -8,6 +8,7 @@ from ...sim.agents.rule import Rule
 from ...sim.hosting import PythonAgent
 from ..core.check import Check, Finding
 from ..core.context import Context
+from ..inspection.algorithm.description import legend_of_text
 from ..inspection.algorithm.pseudocode import as_latex
 from ..inspection.algorithm.rules import variant_text
 from ..inspection.conformance.reference import CompareWithReference, ReferenceResult, wants_determined_rewards
@@ -53,6 +54,7 @@ def conformance(evidence: AgentEvidence, context: Context) -> Finding:
     measurements = {**finding.measurements, "departures": [one.id for one in found.departures]}
     return replace(
         finding,
+        summary=finding.summary + _legend(found, finding.summary),
         measurements=measurements | (READ_FROM_SOURCE if read else {}),
         tables=[_parts_table(found)] * (not found.stop),
     )
@@ -76,6 +78,12 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
     return Finding("pass", summary, measurements, tables=[table], files=files)
 
 
+def _legend(found: Examination, summary: str) -> str:
+    """A sentence that defines the symbols of the summary's formulas. Without a reading, it quotes code."""
+    meanings = [] if found.stop else legend_of_text(summary)
+    return f" Here {', and '.join(meanings)}." * bool(meanings)
+
+
 def _exception(found: Examination) -> str:
     return ", apart from writes to the entries of a terminal state" * found.may_write_terminal
 
@@ -84,7 +92,7 @@ def _beside_rule(found: Examination) -> Finding:
     name = found.like.name
     notes = "".join(f" Accepted: {one}." for one in found.departures if one.matters == "no")
     notes += " Writes to the entries of a terminal state are left out." * found.may_write_terminal
-    notes += f" Here Q stands for {found.meaning}." * bool(found.meaning)
+    notes += f" Here {found.meaning}." * bool(found.meaning)
     if departures := [one for one in found.departures if one.matters != "no"]:
         failure = _failure(name, departures, found.witness)
         unread = f" No cause is named, since its code could not be read: {found.stop}." * bool(found.stop)

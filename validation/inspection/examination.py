@@ -19,7 +19,7 @@ from .algorithm import description
 from .algorithm.actions import Greediness
 from .algorithm.form import Algorithm
 from .algorithm.lines import updated_at
-from .algorithm.notation import plain
+from .algorithm.notation import meaning_of_q, plain
 from .algorithm.pseudocode import Row, pseudocode
 from .algorithm.reading import Reading, read
 from .algorithm.rules import NoFormula, algorithm_of, rule_of, text_of
@@ -47,9 +47,9 @@ class Examination:
     greedy and each update is an average with that rate. `holes` are what keeps the comparison from a pass.
     Beside a reference that is a program, `departures` and `holes` are about that, and `agrees` if it is
     proved. `constants` and `logs` are those that the rule's bonus would need to be the agent's. `description`
-    has the formulas in words, in which Q stands for `meaning` if that is set. The parts that are `uncompared`
-    are not proved to be the rule's. If it `may_write_terminal`, the formulas leave out
-    its writes to the entries of a terminal state.
+    has the formulas in words, and `meaning` says what its Q stands for, if need be. The parts that are
+    `uncompared` are not proved to be the rule's. If it `may_write_terminal`, the formulas leave out its
+    writes to the entries of a terminal state.
     """
 
     like: Rule
@@ -160,7 +160,7 @@ class Examine:
             uncompared=compared.uncompared if compared else frozenset(),
             formulas=_formulas(own),
             description=own and description.description(own),
-            meaning=plain(own.meaning) if own and own.meaning is not None else None,
+            meaning=meaning_of_q(own.meaning) if own and own.meaning is not None else None,
             pseudocode=pseudocode(reading),
             rule=rule,
             no_rule=no_rule,

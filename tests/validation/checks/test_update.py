@@ -311,7 +311,7 @@ class OneTable:
 
 
 def test_a_clip_that_the_code_lacks_is_not_stated():
-    assert "the update adds no bonus. No rule" in Audited(OneTable, YANG).recovered.summary
+    assert "the update adds no bonus. These formulas may not" in Audited(OneTable, YANG).recovered.summary
     assert "V is clipped at H" in specimen("hoeffding").recovered.summary
 
 
@@ -443,8 +443,8 @@ def test_a_loops_variable_is_not_called_like_a_table():
 
 
 def test_tables_that_the_code_calls_alike_get_distinct_names():
-    new = distinct(["n#1", "n#2", "n2#3", derived("n#1", "'"), derived("n#2", "'")])
-    assert {old: label(name) for old, name in new.items()} == {"n#2": "n3", derived("n#2", "'"): "n3'"}
+    new = distinct(["m#1", "m#2", "m2#3", derived("m#1", "'"), derived("m#2", "'")])
+    assert {old: label(name) for old, name in new.items()} == {"m#2": "m3", derived("m#2", "'"): "m3'"}
 
 
 class Monotone(Hoeffding):

@@ -310,7 +310,8 @@ def test_what_the_statements_do_not_show_is_told_of_those_agents_alone(code, wor
 
 
 def test_a_reason_says_what_the_q_that_it_quotes_stands_for():
-    assert reading_of(LearnsInUnitsOfH).other_form.count("where Q stands for the code's H*Q(h, x, a)") == 1
+    words = "where Q stands for H*Q_code(h, x, a), with Q_code for the code's own Q"
+    assert reading_of(LearnsInUnitsOfH).other_form.count(words) == 1
 
 
 def test_the_steps_are_spelt_alike_wherever_they_occur():

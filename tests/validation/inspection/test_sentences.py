@@ -14,8 +14,9 @@ from regretlab.validation.inspection.evidence import AgentEvidence
 
 @cache
 def report(code):
-    """The conformance finding, the rule that was read, and why there is none."""
-    papers = {agents.Tutorial: "discounted", agents.HasThreeConstants: "bernstein"}
+    """The conformance finding, the rule that was read, why there is none, and the whole examination."""
+    papers = dict.fromkeys((agents.Tutorial, agents.CopiesItsRows), "discounted")
+    papers[agents.HasThreeConstants] = "bernstein"
     paper = next((papers[one] for one in getattr(code, "__mro__", ()) if one in papers), "hoeffding")
     like, context = builtin_rule(f"ucb-{paper}"), Context(Inline(), 1, "quick", 0.01)
     evidence = AgentEvidence(python_agent(code, {}, like.setting), like)
@@ -23,6 +24,7 @@ def report(code):
         update.conformance(evidence, context),
         evidence.rule(context),
         evidence.examination(context).no_rule,
+        evidence.examination(context),
     )
 
 
@@ -52,6 +54,8 @@ def report(code):
         (agents.MultipliesByItsChance, "negative if p is small", "for all sizes"),
         (agents.HasOtherFirstBonus, "where the rule has", "leaves that form"),
         (agents.SquaresANarrowCount, "the whole number 2*t^2 is held as int32", "a whole number"),
+        (agents.GrowsWithEpisodes, "Here k counts the episodes before this one", "n counts"),
+        (agents.CopiesItsRows, "the rate is 0.1", "not shown"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )
@@ -98,6 +102,8 @@ def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
     [
         (agents.HasAFloor, "a floor for its values"),
         (agents.ExpectsItsPolicy, "holds both max_{a'} Q(x', a') and sum_{a'} Q(x', a')"),
+        (agents.RenewsAtPowers, "renewals are not shown to follow a rule's schedule"),
+        (agents.HasSetsForKeys, "a key or a size that is a set"),
         (agents.ClipsItsChange, "where V(x') is max_{a'} Q(x', a')"),
     ],
 )
@@ -107,6 +113,24 @@ def test_the_reason_for_no_rule_speaks_of_what_the_code_has(code, words):
 
 def test_a_weight_is_not_divided_by_a_discount_that_the_code_does_not_use():
     assert "gamma" not in report(agents.HasItsOwnDiscount)[2]
+
+
+def test_a_symbol_is_defined_once():
+    assert report(agents.ClipsItsChange)[2].count("V(x') is") == 1
+
+
+def test_a_product_that_overflows_is_not_put_down_to_the_count():
+    assert report(agents.SquaresANarrowCount)[0].measurements["departures"][0] == "update.precision"
+
+
+def test_a_discounted_agent_that_treats_all_steps_alike_is_told_of_no_last_one():
+    assert "last" not in report(agents.Tutorial)[3].description
+
+
+def test_a_shift_of_the_reward_is_no_part_of_the_bonus_in_the_pseudocode():
+    rows = {row.text.partition(" <- ")[0]: row.text for row in report(agents.PaysWithABonus)[3].pseudocode}
+    assert "1/4" in rows["Q(h, x, a)"]
+    assert "1/4" not in rows["b_t"]
 
 
 def test_a_clip_by_sorting_is_read():

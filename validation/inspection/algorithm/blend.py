@@ -11,7 +11,7 @@ from ..logic.transition import Line
 from . import schedules
 from .bonus import decay
 from .examples import difference, seen_apart, shortfall
-from .form import VALUE, OtherForm
+from .form import VALUE, Algorithm, OtherForm
 from .lines import (
     holds_reward,
     is_bound,
@@ -286,6 +286,8 @@ class Blend:
         found.lines["bonus"] = self.visit.line_of(found.width)
         if not found.lines["bonus"] and found.width.could_extract_minus_sign():
             found.lines["bonus"] = cited("subtracted at", self.visit.line_subtracting(-found.width))
+        if (shift := shift_of(found)) not in (0, found.width):
+            found.lines["bonus without shift"] = self.visit.line_of(found.width - shift)
 
     def _is_added_as_it_is(self, gain: Term) -> bool:
         """Whether the code computes a gain that falls, and not the growing bonus that the rate would need."""
@@ -346,6 +348,14 @@ def _simplest(term: Term) -> Term:
     """The term as the code has it, unless cancelling makes it much shorter."""
     cancelled = canonical(term)
     return cancelled if 5 * sympy.count_ops(cancelled) < 4 * sympy.count_ops(term) else term
+
+
+def shift_of(found: Algorithm) -> Term:
+    """The fixed part of what each target gets, unless that may be meant as the bonus."""
+    fixed, rest = constant_part(found.width)
+    # A positive amount alone may be a bonus. Otherwise it is a part of a cost, as in 1 - r.
+    is_shift = rest != 0 or fixed.is_negative or found.has("reward.scaled")
+    return fixed if is_shift and not found.outside else FALSE
 
 
 def constant_part(width: Term) -> tuple[Term, Term]:

@@ -1,5 +1,6 @@
 """The normal form in words. Each sentence says only what the code was read to do."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from ..logic.names import a, h, k, n, t, x
 from ..logic.terms import INFINITY, TRUE, Term
 from .blend import constant_part
 from .form import WIDER_COUNTS, Algorithm
-from .notation import label, plain
+from .notation import label, meaning_of_q, plain
 from .rules import effective_horizon
 from .statements import HORIZON, abbreviated
 
@@ -40,6 +41,12 @@ ORDERS = {
 def legend(*formulas: Term) -> list[str]:
     """What the less familiar symbols in the formulas stand for."""
     return [words for name, words in _MEANINGS.items() if any(one.has(name) for one in formulas)]
+
+
+def legend_of_text(text: str) -> list[str]:
+    """The same for the clocks and the pooled counts in words that quote formulas."""
+    quoted = re.findall(r"(?<![\w.'])\w+\b(?![('\[]|\.py)", text)
+    return legend(*(name for name in (k, n, *WIDER_COUNTS) if name.name in quoted))
 
 
 def _sequence(schedule: Mapping[str, Any]) -> str:
@@ -102,7 +109,7 @@ def formulas(found: Algorithm) -> dict[str, Term]:
 def _clauses(found: Algorithm) -> Iterator[str]:
     parts = formulas(found)
     if found.meaning is not None:
-        yield f"Q stands for {plain(found.meaning)}, in the code's names"
+        yield meaning_of_q(found.meaning)
     yield f"Q starts at {plain(found.initial)}"
     if "rate" in parts:
         yield f"the rate is {plain(found.rate)}"
@@ -144,6 +151,7 @@ def description(found: Algorithm) -> str:
         meanings[:0] = [f"H is {plain(horizon)}"] * (rate.has(HORIZON) or width.has(HORIZON))
     words = "; ".join(_clauses(found)) + f". Here {', and '.join(meanings)}" * bool(meanings)
     # The formulas are read from such a step, and only in an exact form are they proved of the others.
-    last = "an episode's last step" if found.episodic else "the last step"
-    scope = f". These formulas describe updates before {last}, and may not be all that the code does"
+    last = "an episode's last step" if found.episodic else "the last of the run's T steps"
+    before = f" describe updates before {last}, and" * found.may_end_otherwise
+    scope = f". These formulas{before} may not be all that the code does"
     return words + scope * (not found.is_exact)

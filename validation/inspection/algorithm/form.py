@@ -42,6 +42,7 @@ class Algorithm:
     accepted but is part of no rule. If Q is not simply one of the code's tables, `meaning` is Q in
     terms of those. A discounted agent may act `on_minimum`, which is Q-hat. That is None unless it is greedy.
     Only the steps at which `guard` holds make the update. `table` is the code's one that averages targets.
+    If the last step of an episode, or of a discounted run, `may_end_otherwise`, the formulas leave it out.
 
     `quirks` are what the code does that no rule does, and the formulas describe the rest. Where a quirk
     leaves a formula without a counterpart in the code, it is `unstated`. `holes` say what could not be
@@ -64,6 +65,7 @@ class Algorithm:
     table: Any = None
     on_minimum: bool | None = False
     guard: Term = TRUE
+    may_end_otherwise: bool = True
     lines: dict[str, Line | None] = field(default_factory=dict)
     quirks: list[Departure] = field(default_factory=list)
     unstated: set[str] = field(default_factory=set)

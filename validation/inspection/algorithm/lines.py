@@ -185,7 +185,9 @@ def with_lines(raw: Transition) -> Transition:
     starts = [one.start_line for one in raw.variables.values()]
     # A table's first values may come from an earlier line, or be the default of its lookups.
     variables = {
-        name: replace(one, start_line=set_up_at(told_from(one.start_line, starts))) if one.index else one
+        name: replace(one, start_line=set_up_at(told_from(one.start_line, starts)))
+        if one.index
+        else replace(one, start_line=cited("set up at", one.start_line))
         for name, one in raw.variables.items()
     }
     variables = {

@@ -91,6 +91,8 @@ def _gives_out(step: Transition, held: Narrow) -> Departure | None:
         leaves == "leaves" and not term.is_Atom and not held.term.has(terms.Node) and term.has(names.t)
     )
     what = f"the whole number {plain(term)}" if is_product else "a whole number"
+    if is_product and any(one.is_Mul or one.is_Pow for one in sympy.Add.make_args(held.term)):
+        part = "update"
     words = f"{what} is held as {kind}, and {leaves} that type's exact range of {low:,} to {high:,}"
     return Departure(f"{part}.precision", words, "yes", held.line, first)
 

@@ -42,6 +42,18 @@ def label(name: Any) -> str:
     return re.sub(r"[^\w']", "_", str(name).partition("#")[0], flags=re.ASCII).strip("_") or "table"
 
 
+def in_code_names(meaning: Term) -> tuple[Term, str]:
+    """The term that Q stands for, and words to follow it. The code's own Q gets another name in it."""
+    own = {name: terms.table("Q_code") for name in terms.tables_in(meaning) if label(name) == "Q"}
+    words = ", with Q_code for the code's own Q" if own else ", in the code's names"
+    return terms.define(meaning, own), words
+
+
+def meaning_of_q(meaning: Term) -> str:
+    term, words = in_code_names(meaning)
+    return f"Q stands for {plain(term)}{words}"
+
+
 def is_reserved(name: str) -> bool:
     return bool(_RESERVED.fullmatch(name))
 

@@ -17,10 +17,11 @@ from ..logic import names, terms
 from ..logic.names import A, a, h, r, t, x, y
 from ..logic.terms import ArgMax, Least, Max, Term
 from ..logic.transition import Line
+from .blend import shift_of
 from .description import legend
 from .form import WIDER_COUNTS, Algorithm
 from .lines import together
-from .notation import DERIVED, distinct, label, latex, plain
+from .notation import DERIVED, distinct, in_code_names, label, latex, plain
 from .reading import Reading
 from .statements import (
     ALPHA,
@@ -102,7 +103,8 @@ def _of_algorithm(reading: Reading, found: Algorithm) -> Iterator[Statement]:
     Q, N, least = (terms.table(name)(*keys) for name in ("Q", "N", "Qhat"))
     V, keeps_least = terms.table("V"), found.minimum == "Q" or not found.episodic
     if found.meaning is not None:
-        yield 0, "{} stands for {}, in the code's names", (Q, found.meaning), None
+        meaning, words = in_code_names(found.meaning)
+        yield 0, "{} stands for {}" + words, (Q, meaning), None
     for table in (Q, *[least] * keeps_least):
         yield 0, "{} <- {} everywhere", (table, found.initial), found.lines["initial"] if table == Q else None
     value = Least(found.clip, Max.over(a, A, least if keeps_least else Q))
@@ -120,7 +122,8 @@ def _of_algorithm(reading: Reading, found: Algorithm) -> Iterator[Statement]:
         bonus = (BETA - (1 - ALPHA) * before) / (2 * ALPHA)
         yield 1, "{} <- {}, where {} is from the entry's last visit, or 0", (BONUS, bonus, before), None
     later = V(h + 1, y) if found.episodic else names.gamma * V(y)
-    yield 1, "{} <- {}", (Q, (1 - ALPHA) * Q + ALPHA * (r + later + BONUS)), found.lines["store"]
+    target = r + shift_of(found) + later + BONUS
+    yield 1, "{} <- {}", (Q, (1 - ALPHA) * Q + ALPHA * target), found.lines["store"]
     if keeps_least:
         yield 1, "{} <- {}", (least, Least(least, Q)), found.lines.get("view")
     yield from terminal_left_out(reading.may_write_terminal)

@@ -142,7 +142,7 @@ def triggers(facts: Facts, test: Term, entries: Entries) -> dict[str, Any]:
     ended, gains = _at_event(facts, test, entries)
     steady = {entry: ended[entry] for entry, gain in gains.items() if gain == 0}
     if (due := _due(facts, test, t)) not in steady:
-        raise OtherForm("it acts on a copy of Q, and no formula was found for when that is renewed")
+        raise OtherForm("it acts on a copy of Q, whose renewals are not shown to follow a rule's schedule")
     start, new = steady[due]
     if isinstance(new, Ite):
         return _dense_then_geometric(facts, due, steady)

@@ -8,6 +8,7 @@ from ..logic import terms
 from ..logic.names import H, a, h, iota, r, x, y
 from ..logic.terms import Term
 from ..logic.transition import Line, Transition
+from .blend import shift_of
 from .bonus import with_iota
 from .form import Algorithm
 from .lines import choice_lines
@@ -65,7 +66,9 @@ def definitions(found: Algorithm | None) -> list[Definition]:
     wanted = [(HORIZON, horizon, None)] * (horizon is not None) + [
         (iota, one, None) for one in logs if len(logs) == 1
     ]
-    wanted += [(BETA if found.outside else BONUS, found.width, found.lines.get("bonus"))]
+    shift = shift_of(found)
+    line = found.lines.get("bonus" if shift == 0 else "bonus without shift")
+    wanted += [(BETA if found.outside else BONUS, found.width - shift, line)]
     known: list[Definition] = []
     for name, term, line in (*wanted, (ALPHA, found.rate, found.lines.get("rate"))):
         known.append((name, abbreviated(term, [one for one in known if one[0] in (HORIZON, iota)]), line))

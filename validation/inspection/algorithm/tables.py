@@ -142,7 +142,7 @@ def tidied(step: Transition) -> Transition:
         and not tables_in(one.term) & (logs | step.unknowns.keys())
     )
     step = _open(sliced(_without_twins(replace(step, obligations=tuple(kept), narrow=tuple(narrow)))))
-    step = _with_whole_numbers(_split(_without_presence(_with_outer_keys(step))))
+    step = _with_whole_numbers(_split(_on_diagonal(_without_presence(_with_outer_keys(step)))))
     step = _without_copies(step).mapped(partial(terms.rewrite, change=_of_two))
     is_kept = step.action.func in step.variables and not step.action.args
     if (isinstance(step.action, Ite) or is_kept) and not step.deferred:
@@ -447,6 +447,28 @@ def _split(step: Transition) -> Transition:
                     )
 
                 return _split(defined(replace(step, variables={**step.variables, **new}), {name: entry}))
+    return step
+
+
+def _on_diagonal(step: Transition) -> Transition:
+    """Two axes that are always given the same index are one, as in a copy that was made row by row."""
+    for name, variable in step.variables.items():
+        index, entries = variable.index, _reads_of(step, name)
+        claims = (term for one in step.obligations for term in reads(one.claim) if term.func == name)
+        entries += [*claims] if entries else []
+        for one, other in combinations(range(len(index) if entries else 0), 2):
+            if all(entry.args[one] == entry.args[other] for entry in entries) and not any(
+                name(*index) in reads(own.after) for own in step.variables.values() if own is not variable
+            ):
+                same, new = {index[other]: index[one]}, terms.table(f"{name}d", bool(name().is_integer))
+                kept = replace(
+                    variable,
+                    index=index[:other] + index[other + 1 :],
+                    start=variable.start.xreplace(same),
+                    after=variable.after.xreplace(same),
+                )
+                step = replace(step, variables={**step.variables, new: kept})
+                return _on_diagonal(defined(step, {name: function_of(index, new(*kept.index))}))
     return step
 
 

@@ -16,7 +16,7 @@ from ..logic.names import a, h, r
 from ..logic.terms import FALSE, TRUE, Greatest, Ite, Least, Less, Term, define
 from ..logic.transition import Transition
 from .examples import steps_left
-from .notation import label, plain
+from .notation import label, meaning_of_q, plain
 from .tables import OTHER, OWN, keys_of, own_entry, own_value
 
 _OPPOSITE = {Least: Greatest, Greatest: Least}
@@ -113,8 +113,9 @@ def _has_own_value(step: Transition) -> bool:
 
 def with_code_names(words: str, step: Transition, meaning: Term | None) -> str:
     """The words, and what the tables in them stand for if they are in other units or at other stages."""
-    notes = [f"Q stands for the code's {plain(meaning)}"] if meaning is not None and "Q" in words else []
-    notes += ["V(x') is the next value"] * ("V(x')" in words and not _has_own_value(step))
+    notes = [meaning_of_q(meaning)] if meaning is not None and "Q" in words else []
+    is_undefined = "V(x')" in words and "where V(x') is" not in words and not _has_own_value(step)
+    notes += ["V(x') is the next value"] * is_undefined
     for name, one in step.variables.items():
         if one.stage_at is not None and re.search(rf"\b{label(name)}\(", words):
             notes.append(f"{label(name)} at stage h stands for the code's index {plain(one.stage_at)}")

@@ -121,6 +121,9 @@ class Visit:
             for name in needed
             if own_entry(step, name) not in self.counted
         }
+        self.found.may_end_otherwise = step.episodic or any(
+            step.variables[name].after.has(names.n) for name in self.news
+        )
         self.value = self._next_value()
         marked = {} if self.value is None else {self.value: VALUE}
         self.entries: schedules.Entries = {
@@ -193,9 +196,8 @@ class Visit:
             own, line = foreign_parts(step, self.news[name]), stored_at(step.variables[name].line)
             if len(own) > 1:
                 both = " and ".join(sorted(map(plain, own), key=lambda text: (len(text), text))[:2])
-                raise OtherForm(
-                    f"the update of {label(name)} holds both {both}, where a rule has one value", line
-                )
+                words = f"the update of {label(name)} holds both {both}"
+                raise OtherForm(f"{words}, and a rule reads other entries for its next value alone", line)
             if len(values := values | own) > 1:
                 words = f"the update of {label(name)} is not shown to take the same next value as the others"
                 raise OtherForm(words, line)

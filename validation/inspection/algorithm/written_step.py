@@ -280,6 +280,8 @@ def _is_only_use(writes: dict[Any, _Write], name: Any, formals: tuple[Term, ...]
 def _other_names(step: Transition, reading: Reading) -> Iterator[Statement]:
     """What the report's sentences, or the code, call a table that has another name here."""
     found, labels = reading.algorithm, {source(name): label(name) for name in step.writes}
+    if found and found.meaning is not None:
+        yield 0, "where {} is what the report's sentences call Q", (found.meaning,), None
     for name, variable in step.variables.items():
         entry, own = name(*variable.index).xreplace(OWN), labels.get(source(name), "")
         if found and found.meaning is None and name == found.table and label(name) != "Q":

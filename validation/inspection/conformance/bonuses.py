@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 
 from ..algorithm import description
-from ..algorithm.blend import constant_part
+from ..algorithm.blend import constant_part, shift_of
 from ..algorithm.bonus import Match, decay, match, with_iota
 from ..algorithm.examples import difference, onset, varies
 from ..algorithm.form import WIDER_COUNTS
@@ -76,12 +76,9 @@ def compare_bonuses(both: Comparison) -> None:
             words = description.bonus_in_words(own) + ", and the rule has none" * (width != 0)
             both.note("bonus.missing" if width == 0 else "bonus.form", words)
         return
-    fixed, rest = constant_part(width)
-    # A positive amount alone may be meant as a bonus. Otherwise it is a part of a cost, as in 1 - r.
-    is_shift = rest != 0 or fixed.is_negative or own.has("reward.scaled")
-    if difference(fixed, 0) and is_shift and constant_part(like.width)[0] == 0 and not own.outside:
+    if difference(fixed := shift_of(own), 0) and constant_part(like.width)[0] == 0:
         both.note("reward.shifted", f"the fixed amount {plain(fixed)} is added to the target")
-        if (width := rest) == 0:
+        if (width := width - fixed) == 0:
             words = f"the update adds no bonus besides the fixed amount {plain(fixed)}"
             both.note("bonus.missing", words, line=own.line("update"))
             return

@@ -334,7 +334,7 @@ def whole(value: Value) -> Term:
         is_whole(kind_of(one)) or (kind_of(one) is Real and not isinstance(one, Unknown))
         for one in options(value)
     ):
-        raise NotFollowed(f"an index or a size that is {described(value)} is not followed")
+        raise NotFollowed(f"an index, a key or a size that is {described(value)} is not followed")
     return term_of(value)
 
 

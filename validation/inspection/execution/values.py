@@ -366,13 +366,31 @@ def number(term: Term, kind: Kind = int) -> Value:
     return kind(term) if exact(kind(term)) == term else Num(term, kind)
 
 
+# Each of the reader's classes may stand for several of Python's.
+_DESCRIPTIONS: dict[Any, str] = {
+    _Unbound: "missing",
+    type(None): "None",
+    Earlier: "an object that an earlier round of the loop made",
+    Text: "a string",
+    Array: "an array",
+    Seq | List: "a sequence",
+    View | Suspended: "an iterable",
+    Closure | Partial | Method | Native: "a function",
+    Unknown | Scope: "unknown to the reading",
+}
+
+
 def described(value: Value) -> str:
-    if value is UNBOUND:
-        return "missing"
-    if isinstance(value, Earlier):
-        return "an object that an earlier round of the loop made"
-    kind = value.kind if isinstance(value, Obj | Record | Namespace) else None
-    return "None" if value is None else f"of type {kind.__name__ if kind else type(value).__name__.lower()}"
+    """What the code's value is, in words that complete "a value that is"."""
+    if isinstance(value, Choice):
+        return " or ".join(dict.fromkeys(map(described, options(value))))
+    if isinstance(value, Dict):
+        return "a set" if value.is_set else "a dictionary"
+    if isinstance(value, Num):
+        return "a whole number" if is_whole(kind_of(value)) else "a number, perhaps a float,"
+    kind = value.kind if isinstance(value, Obj | Record | Namespace) else type(value)
+    known = (words for own, words in _DESCRIPTIONS.items() if isinstance(value, own))
+    return next(known, f"of type {kind.__name__ if kind else type(value).__name__}")
 
 
 def whole_kind(*kinds: Kind) -> Kind:
