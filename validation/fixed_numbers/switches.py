@@ -75,7 +75,9 @@ def _of_pair(plays: Plays, number: int, rising: bool) -> Switch | None:
     # A threshold is either a ceiling over something that grows, or a floor under something that shrinks.
     steady = [each for each in (ahead, behind) if is_steady(each, recorded)]
     fixed = [each for each in steady if fixed_value(each, recorded)]
-    if len(candidates := fixed or steady) != 1:
+    # A chance that falls begins to matter where it meets the range of a uniform draw.
+    drawn = [behind] if operand.role == "compared" and _is_uniform(behind, plays) else []
+    if len(candidates := fixed or steady or drawn) != 1:
         return None
     ceiling, moving = candidates == [ahead], behind if candidates == [ahead] else ahead
     level = next(play.values[candidates[0]].least for play in recorded if candidates[0] in play.values)
@@ -103,6 +105,8 @@ def _of_pair(plays: Plays, number: int, rising: bool) -> Switch | None:
         # In a larger task each entry has fewer visits, and max(n, 1) only guards those that have none.
         crossings.pop("states", None)
         crossings.pop("actions", None)
+        if moving not in steady:
+            crossings.pop("horizon", None)
     elif ceiling and math.isclose(level, 1) and moving not in steady:
         # The largest of more rewards or chances comes nearer to 1, and stays below it.
         crossings.pop("states", None)
@@ -177,6 +181,12 @@ def _countdown(plays: Plays, number: int) -> Switch | None:
 def is_steady(number: int, plays: Sequence[Play]) -> bool:
     """Whether the operand kept its value within each run."""
     return all(play.values[number].only is not None for play in plays if number in play.values)
+
+
+def _is_uniform(number: int, plays: Plays) -> bool:
+    """Whether the operand spread over nearly all of the open unit interval, in a short and in a long run."""
+    spans = [play.values.get(number) for play in (plays.base, plays.stretched["episodes"])]
+    return all(span and 0 < span.least < SMALL and 1 - SMALL < span.most < 1 for span in spans)
 
 
 def _crossings(plays: Plays, nearness: dict[int, Any], least_power: float) -> dict[Axis, float]:

@@ -258,3 +258,27 @@ class SeldomPlans:
 
 def test_a_guard_against_no_visits_is_no_bound_on_the_actions():
     assert not hazards(SeldomPlans, H=1, S=1)
+
+
+class FadingChance(Dithers):
+    steps = 0
+
+    def act(self, h, state):
+        self.steps += 1
+        return (
+            self.rng.integers(self.Q.shape[2])
+            if self.rng.random() < 40_000 / self.steps
+            else self.best(h, state)
+        )
+
+    best = Planner.act
+
+
+class FadingChanceThenCapped(FadingChance):
+    def best(self, h, state):
+        return super().best(h, state % 5000)
+
+
+def test_the_code_behind_a_fading_chance_is_watched():
+    assert not hazards(FadingChance)
+    assert [hazard.states for hazard in hazards(FadingChanceThenCapped)] == [pytest.approx(5000, rel=0.5)]
