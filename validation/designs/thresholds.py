@@ -197,6 +197,9 @@ LIKE_H = 0.85
 BIAS_GAINS = 1.15
 # Two routes differ by this, which is 1% of what they pay. A slack of 8 / sqrt(K) is below it at K = 2^24.
 CLOSE_GAP = 0.0035
+# The waits between updates grow in proportion to the time if they grow by this while it grows eightfold.
+# Stages that begin at 10 visits and grow by a tenth give 4.5, and waits like the root of the time 2.8.
+GEOMETRIC_WAITS = 3.3
 # With its logarithms held fixed and its constant term cancelled, a bonus must grow like this power of H. From
 # H = 64 to 1,024, H - 1 and sqrt(H (H + 1)) have powers within 0.001 of 1.
 FULL_POWER = 0.98

@@ -22,6 +22,7 @@ from .bonus_terms import PAY, SwitchedOff, bonus_terms, corridor
 from .held_table import held_tables
 from .plays import Axis, Plays
 from .preference import preferences
+from .slow_news import slow_news
 from .switches import switches
 from .watching import Change, Play, Reader, Trial
 
@@ -147,7 +148,7 @@ class _Bare:
 
 
 def biases(plays: Plays) -> Iterator[Hazard]:
-    """A hazard for each direction in which the bias outgrows the bonus, or for a wrong preference."""
+    """What the agent shows without its bonus: a bias that outgrows it, slow news or a wrong preference."""
     episodic = plays.watcher.agent.setting == "episodic"
     horizon = int(min(2 if episodic else 8, plays.limit.H))
     if horizon == 1 and not episodic:
@@ -161,6 +162,7 @@ def biases(plays: Plays) -> Iterator[Hazard]:
         directions = _directions(plain, bandits=min(plays.limit.H, plays.limit.S) < 2)
         ladders = {direction: _climbed(bare, direction) for direction in directions}
         yield from filter(None, (_outgrown(bare, direction, rungs) for direction, rungs in ladders.items()))
+        yield from slow_news(bare.plays, bare.terms, bare.reader)
         # A bias that the bonus covers would decide between the routes once that is gone.
         if not any(ladders.values()):
             yield from preferences(bare.plays, bare.terms, bare.drifts)

@@ -21,7 +21,7 @@ from .watching import Change, Play, Reader, Trial, Watcher
 
 # Rewards are this low so that no clip at the largest value hides a bonus.
 PAY = 0.5
-_LENGTH, _MOST_OPERATIONS = 160, 300_000
+_LENGTH, _MOST_OPERATIONS = 384, 300_000
 # A term shrinks if it ends below this share of its largest value.
 _SHRUNK = 0.6
 # A faint logarithm is multiplied by this.
@@ -76,7 +76,7 @@ def faint_logarithms(plays: Plays, play: Play) -> dict[int, Change]:
 
 def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
     """The operands of the smallest parts of the bonus that this MDP without noise shows."""
-    trial = Trial(mdp, int(min(_LENGTH * (1 if mdp.horizon else 4), plays.limit.K)), reader=reader)
+    trial = Trial(mdp, int(min(_LENGTH * (1 if mdp.horizon else 2), plays.limit.K)), reader=reader)
     as_it_is = plays.changed(trial, _MOST_OPERATIONS, {}, range(len(plays.watcher.operands)))
     faint = faint_logarithms(plays, as_it_is)
 

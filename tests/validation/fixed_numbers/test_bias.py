@@ -192,3 +192,31 @@ class LargeConstantTerm(Shown):
 )
 def test_each_term_of_a_bonus_is_measured_at_large_sizes(code, words):
     assert [words in said for _, said, _ in found(bonus_faults, code)] == [True] * bool(words)
+
+
+class InStages(Shown):
+    """Backs an entry up whenever its visits have grown by an eighth."""
+
+    def __init__(self, task):
+        super().__init__(task)
+        self.due, self.parts = np.ones(self.N.shape), 8
+
+    def observe(self, h, state, action, reward, next_state):
+        entry = h, state, action
+        kept = self.Q[entry], self.V[h, state]
+        super().observe(h, state, action, reward, next_state)
+        if self.N[entry] < self.due[entry]:
+            self.Q[entry], self.V[h, state] = kept
+        else:
+            self.due[entry] = self.N[entry] * (1 + 1 / self.parts)
+
+
+class InShorterStages(InStages):
+    def __init__(self, task):
+        super().__init__(task)
+        self.parts = 2 * self.H
+
+
+def test_waits_must_shrink_with_the_horizon_if_news_moves_a_stage_at_a_time():
+    assert [hazard.claims for hazard in found(biases, InStages)] == [{"regret.horizon"}]
+    assert not found(biases, InShorterStages)
