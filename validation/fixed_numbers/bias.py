@@ -221,6 +221,9 @@ def _bias(play: Play, readings: np.ndarray) -> np.ndarray:
 def _sizes(term: SwitchedOff, readings: np.ndarray, axis: Axis) -> np.ndarray:
     """The term's size at each reading: that at the best known entry, or at a long corridor's first stage."""
     steps, least, most = np.transpose([(-(2**40), np.inf, np.inf), *term.sizes])
+    if steps[-1] < readings[-1] / 4:
+        # The term has been 0 for most of the run, so it covers nothing.
+        return np.full(len(readings), np.inf)
     # Before the first bonus is worked out, the table may not be in use, and the size counts as infinite.
     ends = np.searchsorted(steps, readings, side="right")
     if axis != "horizon":

@@ -91,6 +91,9 @@ def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
     if not (shrinking and as_it_is.tables):
         return []
     before = without((), faint)
+    if not before.tables or not _error(before) <= _error(as_it_is) + CONVERGED:
+        # Some logarithm is no part of the bonus.
+        before, faint = as_it_is, {}
     terms = [number for number in shrinking if _loses_only_excess(before, without([number], faint))]
     bare = without(terms, {})
     if not (terms and bare.tables and _error(bare) < CONVERGED):

@@ -220,3 +220,13 @@ class InShorterStages(InStages):
 def test_waits_must_shrink_with_the_horizon_if_news_moves_a_stage_at_a_time():
     assert [hazard.claims for hazard in found(biases, InStages)] == [{"regret.horizon"}]
     assert not found(biases, InShorterStages)
+
+
+class Robust(Shown):
+    def onward(self, counts, values, n):
+        weight = min(1, math.sqrt(self.S / n) / 4)
+        return (1 - weight) * (counts @ values / n) + weight * values.min()
+
+
+def test_a_term_that_vanishes_covers_no_bias():
+    assert "barren states" in found(biases, Robust)[0].words
