@@ -320,6 +320,127 @@ class CopiesItsRows:
         return [list(row.values()) for row in self.Q.values()]
 
 
+class DrawsItsTableLate(Tutorial):
+    is_drawn = False
+
+    def act(self, h, s):
+        if not self.is_drawn:
+            self.Q = np.random.random(self.Q.shape)
+            self.is_drawn = True
+        return super().act(h, s)
+
+
+class HasASmallFallingBonus(Tutorial):
+    steps = 0
+
+    def change(self, s, a, r, y):
+        self.steps += 1
+        t = self.N[s, a]
+        return (r + self.g * self.Q[y].max() + 1 / (self.N[s].sum() + self.steps) - self.Q[s, a]) / t
+
+
+class UpdatesThePairBefore(Tutorial):
+    last = (0, 0)
+
+    def observe(self, h, s, a, r, y):
+        self.Q[self.last] += (r + self.g * self.Q[s].max() - self.Q[self.last]) / 2
+        self.last = s, a
+
+
+def learns_at_the_end(env, task, values=float, counts=float, power=1):
+    H, shape = task.horizon, (task.horizon, task.states, task.actions)
+    Q, N, V = np.full(shape, H, values), np.zeros(shape, counts), np.zeros((H + 1, task.states))
+    V[:H] = H
+    task.watch(lambda: Q)
+    iota = np.log(task.states * task.actions * task.steps / task.failure_probability)
+    for _ in range(task.episodes):
+        path, s, over = [], env.reset()[0], False
+        while not over:
+            a = int(Q[len(path), s].argmax())
+            y, r, ended, cut, _ = env.step(a)
+            path.append((s, a, r, y, ended))
+            s, over = y, ended or cut
+        for h, (s, a, r, y, ended) in enumerate(path):
+            N[h, s, a] += 1
+            target = (
+                r
+                + (0.0 if ended else float(V[h + 1, y]))
+                + np.sqrt(H**3 * iota / float(N[h, s, a] ** power) ** (1 / power))
+            )
+            Q[h, s, a] += (H + 1) / (H + N[h, s, a]) * (target - Q[h, s, a])
+            V[h, s] = min(H, Q[h, s].max())
+
+
+def rounds_its_values(env, task):
+    learns_at_the_end(env, task, values=np.float32)
+
+
+def counts_shortly(env, task):
+    learns_at_the_end(env, task, counts=np.int16)
+
+
+def raises_its_count_to_a_power(env, task):
+    learns_at_the_end(env, task, counts=int, power=4)
+
+
+class RoundsItsLog(Arrays):
+    def build(self):
+        super().build()
+        self.iota = float(np.float32(self.iota))
+
+
+class RoundsItsRow(Arrays):
+    def act(self, h, s):
+        return int(self.Q[h, s].astype(np.float32).argmax())
+
+
+class FillsItsLog(Arrays):
+    def build(self):
+        super().build()
+        self.log, self.steps = np.zeros(100_000), 0
+
+    def observe(self, h, s, a, r, y):
+        super().observe(h, s, a, r, y)
+        self.log[self.steps] = r
+        self.steps += 1
+
+
+class BuffersStatesInBytes(Arrays):
+    def build(self):
+        super().build()
+        self.states, self.actions = np.zeros(self.H + 1, np.uint8), np.zeros(self.H, int)
+        self.rewards = np.zeros(self.H)
+
+    def observe(self, h, s, a, r, y):
+        self.states[h], self.states[h + 1], self.actions[h], self.rewards[h] = s, y, a, r
+        if h == self.H - 1:
+            for g in range(self.H):
+                super().observe(g, self.states[g], self.actions[g], self.rewards[g], self.states[g + 1])
+
+
+class ChangesItsClass(Arrays):
+    settings = {"H": 0}  # noqa: RUF012
+
+    def build(self):
+        super().build()
+        self.settings["H"] = self.H
+
+    def value(self, h, s):
+        return min(self.settings["H"], self.Q[h, s].max()) if h < self.H else 0
+
+
+class ActsOnSizes(Arrays):
+    """Greedy while no value is negative, which none is with rewards in [0, 1]."""
+
+    def act(self, h, s):
+        return int(np.abs(eval("self.Q[h, s]")).argmax())
+
+
+class SkipsSomeUpdates(Arrays):
+    def blend(self, old, t, target):
+        return old if t == 7 else super().blend(old, t, target)
+
+
 class AveragesBeta(HasThreeConstants):
     def bonus(self, z, alpha, beta):
         return beta

@@ -71,7 +71,10 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
         summary += f"{_exception(found)}."
         files[VARIANT_FILE] = variant_text(found.rule)
     else:
-        summary += f" No rule is stated for it, since {found.no_rule}."
+        summary += (
+            f" No rule is stated for it, since {found.no_rule if found.formulas else _unmatched(found)}."
+        )
+    summary += _first_only(found)
     rows: list[list[Cell]] = [["\N{EM SPACE}" * row.depth + row.text, row.line] for row in found.pseudocode]
     measurements = {**READ_FROM_SOURCE, "rate": None, **found.formulas, **found.constants}
     table = Table(title="The algorithm as read", columns=["step", "line"], rows=rows)
@@ -84,6 +87,20 @@ def _legend(found: Examination, summary: str) -> str:
     return f" Here {', and '.join(meanings)}." * bool(meanings)
 
 
+def _unmatched(found: Examination) -> str:
+    return (
+        "regretlab did not match its update to the form of a rule. In the reading's own terms, the attempt "
+        f"stopped where {found.no_rule}"
+    )
+
+
+def _first_only(found: Examination) -> str:
+    return (
+        " This is about the first agent that a process makes, since the code may change something that "
+        f"outlives an agent ({found.outliving})."
+    ) * bool(found.outliving)
+
+
 def _exception(found: Examination) -> str:
     return ", apart from writes to the entries of a terminal state" * found.may_write_terminal
 
@@ -92,12 +109,13 @@ def _beside_rule(found: Examination) -> Finding:
     name = found.like.name
     notes = "".join(f" Accepted: {one}." for one in found.departures if one.matters == "no")
     notes += " Writes to the entries of a terminal state are left out." * found.may_write_terminal
+    notes += _first_only(found)
     notes += f" Here {found.meaning}." * bool(found.meaning)
     if departures := [one for one in found.departures if one.matters != "no"]:
         failure = _failure(name, departures, found.witness)
         unread = f" No cause is named, since its code could not be read: {found.stop}." * bool(found.stop)
         if not found.stop and not found.formulas:
-            unread = f" Its formulas were not compared, since {found.no_rule}."
+            unread = f" Its formulas were not compared, since {_unmatched(found)}."
         return replace(failure, summary=failure.summary + notes + unread)
     if found.holes:
         return Finding(
@@ -116,7 +134,7 @@ def _beside_program(
     if found.agrees:
         return Finding(
             "pass",
-            f"The code makes the updates of {name} {_COVERED}.",
+            f"The code makes the updates of {name} {_COVERED}.{_first_only(found)}",
             {"departures": [], **READ_FROM_SOURCE},
         )
     if agent is None:

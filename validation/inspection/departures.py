@@ -154,8 +154,8 @@ def at_step(run: Recording, row: int) -> tuple[int, int, int, int]:
 
 
 def harmful_first(departures: Iterable[Departure]) -> tuple[Departure, ...]:
-    """One of each id."""
+    """Of each id, the first of those that matter most."""
     distinct: dict[str, Departure] = {}
-    for departure in departures:
+    for departure in sorted(departures, key=lambda one: ("yes", "perhaps", "no").index(one.matters)):
         distinct.setdefault(departure.id, departure)
-    return tuple(sorted(distinct.values(), key=lambda one: ("yes", "perhaps", "no").index(one.matters)))
+    return tuple(distinct.values())

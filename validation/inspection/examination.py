@@ -23,14 +23,17 @@ from .algorithm.notation import meaning_of_q, plain
 from .algorithm.pseudocode import Row, pseudocode
 from .algorithm.reading import Reading, read
 from .algorithm.rules import NoFormula, algorithm_of, rule_of, text_of
+from .algorithm.tables import OTHER
 from .conformance import observed, two_readings
 from .conformance.confirmation import confirm, confirming_runs
 from .conformance.formulas import accepted_start, compare
 from .conformance.hazards import hazards
+from .conformance.replay import point_at
 from .conformance.source_line import with_line
 from .departures import Cited, Departure, Witness, harmful_first, set_up_at
 from .logic import names
-from .logic.terms import tables_in
+from .logic.evaluation import value_at
+from .logic.terms import define, tables_in
 from .logic.transition import Unreadable
 from .recording.recorder import Recording
 from .recording.scenarios import Scenario
@@ -73,6 +76,8 @@ class Examination:
     agrees: bool = False
     uncompared: frozenset[str] = frozenset()
     may_write_terminal: bool = False
+    # A line that may change something which a later agent would find, such as an attribute of its class.
+    outliving: str | None = None
 
 
 def _paper(agent: LoadedAgent, found: Algorithm | None) -> Rule:
@@ -178,6 +183,7 @@ class Examine:
             hazards=hazards(agent, reading, [*direct, *(beside_paper.departures if beside_paper else ())]),
             greediness=reading.action.greediness,
             may_write_terminal=bool(own) and reading.may_write_terminal,
+            outliving=reading.written.outliving and str(reading.written.outliving),
         )
         return self._beside_program(found, reading, self.like) if isinstance(
             self.like, PythonAgent
@@ -249,12 +255,14 @@ class Examine:
                 )
                 if one
             ]
+            if scenario.lowered and not named:
+                return replace(found, holes=[*found.holes, *(one.words for one, _ in seen)])
             witnesses = [witness for _, witness in seen]
             if own and named:
                 witnesses += filter(None, [observed.wrong_entry(scenario, run, like, own, found.departures)])
             if witnesses:
                 first = min(witnesses, key=lambda one: (one.episode, one.h))
-                witness = with_line(self.agent, first, self.seed, reading and _line_read(reading, first))
+                witness = with_line(self.agent, first, self.seed, reading and _line_read(reading, first, run))
                 more = (
                     one
                     for one, _ in seen
@@ -274,13 +282,21 @@ def _before_overflow(departures: Sequence[Departure]) -> list[Departure]:
     ]
 
 
-def _line_read(reading: Reading, witness: Witness) -> Cited | None:
+def _line_read(reading: Reading, witness: Witness, run: Recording) -> Cited | None:
     """The line that the reading has for the update or the start of the table that is shown."""
     step = reading.written
     shown = tables_in(*filter(None, [step.shown])) & step.variables.keys()
     if len(shown) != 1:
         return None
-    return updated_at(step, *shown) if witness.episode else set_up_at(step.variables[shown.pop()].start_line)
+    if witness.episode:
+        return updated_at(step, *shown)
+    # The table is first looked at after the first action, whose choice may have filled it anew.
+    variable = step.variables[name := shown.pop()]
+    start = define(step.shown, {name: variable.start_at})
+    entry = dict(zip(OTHER.values(), (witness.h, witness.x, witness.a), strict=True))
+    value = np.nan if names.is_random(start) else value_at(start, point_at(run, 0) | entry)
+    is_kept = np.isclose(value, witness.found) or (np.isnan(value) and not names.is_random(variable.after))
+    return set_up_at(variable.start_line) if is_kept else None
 
 
 def _rate(found: Algorithm | None) -> str | None:

@@ -444,7 +444,7 @@ def test_a_loops_variable_is_not_called_like_a_table():
 
 def test_tables_that_the_code_calls_alike_get_distinct_names():
     new = distinct(["m#1", "m#2", "m2#3", derived("m#1", "'"), derived("m#2", "'")])
-    assert {old: label(name) for old, name in new.items()} == {"m#2": "m3", derived("m#2", "'"): "m3'"}
+    assert {old: label(name) for old, name in new.items()} == {"m#2": "m_2", derived("m#2", "'"): "m_2'"}
 
 
 class Monotone(Hoeffding):

@@ -230,12 +230,12 @@ class Restarts(Arrays):
     def observe(self, h, s, a, r, y):
         self.Q[h, s, a] += r  # store
         if self.Q[h, s, a] > 1000:
-            self.Q = np.ones(self.Q.shape)
+            self.Q = np.ones(self.Q.shape)  # reset
 
 
 def test_a_table_that_is_made_anew_keeps_the_line_of_its_update():
     *_, last = (line for line in audited(Restarts)[2].values() if line)
-    assert marks(last) == ["store"]
+    assert marks(last) == ["store", "reset"]
 
 
 def test_a_start_that_is_called_low_is_shown_by_a_low_entry():

@@ -56,6 +56,12 @@ def report(code):
         (agents.SquaresANarrowCount, "the whole number 2*t^2 is held as int32", "a whole number"),
         (agents.GrowsWithEpisodes, "Here k counts the episodes before this one", "n counts"),
         (agents.CopiesItsRows, "the rate is 0.1", "not shown"),
+        (agents.DrawsItsTableLate, "random() drawn for each a'", "the table set up at"),
+        (agents.HasASmallFallingBonus, "which fits the run's first step", "after step 1 "),
+        (agents.rounds_its_values, "values are rounded to float32", "The update is that of"),
+        (agents.counts_shortly, "held as int16", "The update is that of"),
+        (agents.raises_its_count_to_a_power, "64-bit integers, which overflow", "The update is that of"),
+        (agents.BuffersStatesInBytes, "held as uint8", "The update is that of"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )
@@ -104,6 +110,7 @@ def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
         (agents.ExpectsItsPolicy, "holds both max_{a'} Q(x', a') and sum_{a'} Q(x', a')"),
         (agents.RenewsAtPowers, "renewals are not shown to follow a rule's schedule"),
         (agents.HasSetsForKeys, "a key or a size that is a set"),
+        (agents.UpdatesThePairBefore, "not shown to update just the entry of Q that it visits"),
         (agents.ClipsItsChange, "where V(x') is max_{a'} Q(x', a')"),
     ],
 )
@@ -131,6 +138,38 @@ def test_a_shift_of_the_reward_is_no_part_of_the_bonus_in_the_pseudocode():
     rows = {row.text.partition(" <- ")[0]: row.text for row in report(agents.PaysWithABonus)[3].pseudocode}
     assert "1/4" in rows["Q(h, x, a)"]
     assert "1/4" not in rows["b_t"]
+
+
+def test_a_statement_that_puts_a_new_array_in_a_tables_place_is_cited():
+    update = next(row for row in report(agents.DrawsItsTableLate)[3].pseudocode if "at once" in row.text)
+    assert update.line.count("overstated_agents.py") == 2
+
+
+def test_a_pass_of_an_agent_that_changes_its_class_is_about_the_first_one():
+    assert "the first agent that a process makes" in report(agents.ChangesItsClass)[0].summary
+    assert "first agent" not in report(agents.SortsItsClip)[0].summary
+
+
+def test_rewards_that_were_not_promised_fail_no_agent():
+    assert report(agents.ActsOnSizes)[0].verdict == "inconclusive"
+
+
+def test_a_count_that_never_pauses_is_not_doubted():
+    assert "need not be its visits" not in report(agents.SkipsSomeUpdates)[3].description
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"), [(agents.RoundsItsLog, "pass"), (agents.RoundsItsRow, "inconclusive")]
+)
+def test_a_rounding_that_no_table_keeps_is_not_said_to_add_up(code, verdict):
+    finding = report(code)[0]
+    assert finding.verdict == verdict
+    assert "rounded to float32" in finding.summary
+    assert "add up" not in finding.summary
+
+
+def test_a_log_that_runs_full_keeps_an_agent_from_a_pass_for_all_sizes():
+    assert report(agents.FillsItsLog)[0].verdict == "inconclusive"
 
 
 def test_a_clip_by_sorting_is_read():

@@ -102,7 +102,7 @@ def action_rule(step: Transition) -> ActionRule:
             if _maximises(facts, action, score, absolute + relative * Greatest(top, -top)):
                 size = absolute + relative * sympy.Symbol("|max Q|", positive=True)
                 words = (
-                    f"an action is only shown to be within {plain(size)} of the best, which adds up to e "
+                    f"an action is only shown to be within {plain(size)} of the best, which adds up to 2.72 "
                     "times that to the regret of each step"
                 )
                 return ActionRule(

@@ -39,6 +39,9 @@ class _Machine:
 
     def __init__(self, raw: Transition, written: Transition) -> None:
         gains = {source(name): gain for name, gain in counts(written).items()}
+        gains |= {
+            source(old): gains[source(new)] for old, new in raw.renaming.items() if source(new) in gains
+        }
         self.operations = [one for one in dict.fromkeys(raw.operations) if not one.term.has(terms.Looped)]
         parts: Term = sympy.Tuple(*(part for one in self.operations for part in (*one.operands, one.guard)))
         self._standing: dict[Term, Term] = {}
@@ -90,7 +93,8 @@ class _Machine:
         for one in self.operations[self.operations.index(fault) :]:
             spoilt += [one.term] * any(part.has(*spoilt) for part in one.operands)
         used = (raw.action, *(raw.variables[name].after for name in raw.needed_by(raw.action)))
-        return any(term.has(*(one for one in spoilt if not one.is_number)) for term in used)
+        spoilt = [terms.define(one, dict(raw.renaming)) for one in spoilt if not one.is_number]
+        return any(term.has(*spoilt) for term in used)
 
 
 def _far_points(marks: set[int]) -> Iterator[Point]:

@@ -199,7 +199,8 @@ class Blend:
             rate = min(rate, reward, key=sympy.count_ops)
         tables = any(entry.args for entry in terms.reads(rate))
         if rate == 0 or tables or rate.has(r, VALUE, MEAN, terms.Looped) or names.is_random(rate):
-            raise OtherForm(f"the old value has the weight {plain(keep)} in its update")
+            words = f"the old value has the weight {plain(keep)} in its update"
+            raise OtherForm(words + ", for which no formula in the visits was found" * (rate != 0))
         if terms.reads(rate):
             found.unstated.add("rate")
             found.holes.append(f"its rate is {plain(rate)}, for which no formula in t was found")

@@ -9,7 +9,7 @@ import sympy
 
 from ..logic import names
 from ..logic.names import a, h, k, n, t, x
-from ..logic.terms import INFINITY, TRUE, Term
+from ..logic.terms import INFINITY, Term
 from .blend import constant_part
 from .form import WIDER_COUNTS, Algorithm
 from .notation import label, meaning_of_q, plain
@@ -140,7 +140,7 @@ def description(found: Algorithm) -> str:
     meanings = legend(*shown)
     if found.stages and found.width.has(t):
         meanings.insert(0, "t is the length of the stage")
-    elif (found.guard != TRUE or found.has("count.")) and any(one.has(t) for one in shown):
+    elif (found.counts_pause or found.has("count.")) and any(one.has(t) for one in shown):
         meanings.insert(0, "t is the code's count of the entry, which need not be its visits")
     called = label(found.table or "Q") if found.meaning is None else "Q"
     if called.lower() not in ("q", "table", "rows", "held") and not called[-1].isdigit():

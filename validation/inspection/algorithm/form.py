@@ -43,6 +43,7 @@ class Algorithm:
     terms of those. A discounted agent may act `on_minimum`, which is Q-hat. That is None unless it is greedy.
     Only the steps at which `guard` holds make the update. `table` is the code's one that averages targets.
     If the last step of an episode, or of a discounted run, `may_end_otherwise`, the formulas leave it out.
+    If its `counts_pause`, the steps that make no update are not counted either.
 
     `quirks` are what the code does that no rule does, and the formulas describe the rest. Where a quirk
     leaves a formula without a counterpart in the code, it is `unstated`. `holes` say what could not be
@@ -66,6 +67,7 @@ class Algorithm:
     on_minimum: bool | None = False
     guard: Term = TRUE
     may_end_otherwise: bool = True
+    counts_pause: bool = False
     lines: dict[str, Line | None] = field(default_factory=dict)
     quirks: list[Departure] = field(default_factory=list)
     unstated: set[str] = field(default_factory=set)

@@ -16,6 +16,7 @@ from ..logic.terms import Less, Not, Term
 from ..logic.transition import Narrow, Transition
 from .examples import onset
 from .invariants import counts
+from .lines import holds_reward, outside_ranges, source
 from .notation import plain
 
 # A type that lasts beyond these sizes is only noted.
@@ -27,6 +28,8 @@ REACH = {
     "states": MAX_TABLE,
     "actions": MAX_TABLE,
 }
+# A fixed number may be rounded by less than this share of it.
+_FINE = 1e-6
 
 
 def noted_beyond(limit: Limit, fault: Departure) -> Departure:
@@ -55,17 +58,39 @@ def _largest(step: Transition, term: Term) -> Term:
     return term.xreplace({one: names.t for one in term.free_symbols if one.name[0] == "j"})
 
 
+def _adds_up(step: Transition, held: Narrow) -> bool:
+    """Whether the rounded number is the new value of a table whose update adds to its old one."""
+
+    def reads_outside_ranges(term: Term) -> set[Any]:
+        return terms.tables_in(*outside_ranges(term).atoms(sympy.Add))
+
+    sums = {source(name) for name, one in step.variables.items() if name in reads_outside_ranges(one.after)}
+    updated = reads_outside_ranges(held.term) if holds_reward(outside_ranges(held.term)) else ()
+    return any(source(name) in sums and not name().is_integer for name in (*(held.about or ()), *updated))
+
+
+def _rounding(step: Transition, held: Narrow) -> Departure:
+    """A float in a narrow type. It matters "perhaps" if its harm is neither shown nor ruled out."""
+    eps, kind = float(np.finfo(held.kind).eps), held.kind
+    visits = int(eps ** (-2 / 3))
+    late = Onset({"visits": visits}, f"t >= {visits:,}")
+    if _adds_up(step, held):
+        words = f"values are rounded to {kind}, and t such roundings can add up to more than 1/sqrt(t)"
+        return Departure("table.precision", words, "yes", held.line, late)
+    if names.is_fixed(held.term) and eps < _FINE:
+        words = f"a fixed number is rounded to {kind}, and is taken as exact"
+        return Departure("table.precision", words, "no", held.line, Onset(late.sizes))
+    words = f"a number is rounded to {kind}, which is not shown to do no harm"
+    return Departure("table.precision", words, "perhaps", held.line, late)
+
+
 def _gives_out(step: Transition, held: Narrow) -> Departure | None:
     term, kind = _largest(step, held.term), held.kind
     info: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
     if kind.kind == "f" and not term.is_integer:
         if term.is_Rational and float(kind.type(float(term))) == float(term):
             return None
-        visits = int(float(info.eps) ** (-2 / 3))
-        words = f"values are rounded to {kind}, and t such roundings can add up to more than 1/sqrt(t)"
-        return Departure(
-            "table.precision", words, "yes", held.line, Onset({"visits": visits}, f"t >= {visits:,}")
-        )
+        return _rounding(step, held)
     low, high = (
         (-(2 ** (info.nmant + 1)), 2 ** (info.nmant + 1)) if kind.kind == "f" else (info.min, info.max)
     )

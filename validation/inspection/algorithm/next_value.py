@@ -70,7 +70,7 @@ class NextValue:
         if (value := self.visit.value) is None:
             return
         if value.has(terms.Looped):
-            raise OtherForm("its update holds the result of a loop that has no formula")
+            raise OtherForm("its update depends on what some loop of the code leaves, which has no formula")
         self._find_lines(value)
         self._peel(value)
         self.found.clip = self._clip if self._clip is None else self._clip.xreplace(self._as_own)

@@ -101,6 +101,11 @@ def _bracketed(text: str) -> str:
     return text
 
 
+def _indices_in(parts: Iterable[Term]) -> list[Term]:
+    """Those that are the printed index of a maximum or a sum."""
+    return [one for one in parts if one.is_Symbol and re.fullmatch(r"a'+|j\d+", one.name)]
+
+
 class _Notation:
     """What the two printers share. `forms` has the template of each node."""
 
@@ -172,6 +177,8 @@ class _Notation:
             return self._form(kind, self._listed(parts))
         if isinstance(term, terms.Place):
             return "i" + "'" * int(parts[1])
+        if isinstance(term, terms.Share | terms.Noise) and (ranging := _indices_in(parts[1:])):
+            return self._form("of each", self._form(kind, *parts), self._listed(ranging))
         if isinstance(term, terms.Node) and not isinstance(term, terms.Held):
             return self._form(kind, *parts)
         name, index = (parts[0].name, parts[2:]) if isinstance(term, terms.Held) else (term.func, parts)
@@ -200,6 +207,7 @@ class _Text(_Notation, StrPrinter):
         "Shuffled": "shuffled({2})",
         "Share": "random()",
         "Noise": "noise()",
+        "of each": "({} drawn for each {})",
         "Max": "max_{{{}}} {}",
         "ArgMax": "argmax_{{{}}} {}",
         "Sum": "sum_{{{}}} {}",
@@ -255,6 +263,7 @@ class _Latex(_Notation, LatexPrinter):
         "Shuffled": r"\pi({2})",
         "Share": r"\mathrm{{random}}()",
         "Noise": r"\xi",
+        "of each": r"({} \text{{ drawn for each }} {})",
         "Max": r"\max_{{{}}} {}",
         "ArgMax": r"\arg\max_{{{}}} {}",
         "Sum": r"\sum_{{{}}} {}",

@@ -40,6 +40,8 @@ _LONG, _MOST_NAMES = 110, 24
 # The tables that the reading adds, by how their names end.
 _ADDED = {
     r"_has\d*#": "is 1 for the keys that are there, and otherwise 0",
+    r"key_order\d*#": "is the reading's own list of a dictionary's keys, in their order",
+    r"_length\d*#": "may be the reading's own name for the length of a list",
     r"_is\d*#": "tells which of several objects a variable holds",
     r"^(states|actions|rewards|terminals)\d*#0\b": "is the reading's own record of the episode",
 }
@@ -250,6 +252,10 @@ def _left_out(reading: Reading, shown: Term) -> Iterator[str]:
     ties = [one.args[3] for one in shown.atoms(ArgMax) if one.args[3] != terms.FIRST]
     if len(ties) > takes_first:
         yield "argmax leaves out how the code breaks ties"
+    if any(
+        isinstance(one.args[2], terms.Condition) and one.args[3] == terms.FIRST for one in shown.atoms(ArgMax)
+    ):
+        yield "the argmax of a condition is the first place at which it holds, or else 0"
     if step.narrow:
         yield "numbers are exact, although the code holds some in types of fewer than 64 bits"
     yield from reading.doubts

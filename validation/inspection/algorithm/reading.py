@@ -107,8 +107,11 @@ def read(agent: PythonAgent) -> Reading:
         action = action_rule(step)
     limit = agent.terms.widest(agent.claims)
     faults, suspicions = arithmetic_faults(raw, written, limit)
-    doubts = (*_in_words(unproved), *suspicions)
-    reading = Reading(written, step, action, None, None, (*narrow_types(written, limit), *faults), doubts)
+    narrow = list(narrow_types(written, limit))
+    if not any(one.id == "table.precision" and one.matters == "yes" for one in narrow):
+        suspicions += [str(one) for one in narrow if one.matters == "perhaps"][:1]
+    machine = (*(one for one in narrow if one.matters != "perhaps"), *faults)
+    reading = Reading(written, step, action, None, None, machine, (*_in_words(unproved), *suspicions))
     try:
         with effort(_MOST_QUESTIONS):
             found = normal_form(step, action)

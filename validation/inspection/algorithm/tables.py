@@ -16,6 +16,7 @@ import sympy
 
 from ..departures import set_up_at
 from ..logic import names, terms
+from ..logic.evaluation import least_sizes, value_at
 from ..logic.facts import Facts
 from ..logic.names import A, H, S, a, h, x, y
 from ..logic.solver import OutOfEffort, effort
@@ -131,15 +132,29 @@ def _renamed(step: Transition, labels: dict[Any, str]) -> Transition:
     return defined(replace(step, variables=variables), renamed)
 
 
+def _fails_in_time(claim: Term) -> bool:
+    """Whether a claim about the clocks and sizes is seen to fail, as when a log of fixed length runs full."""
+    return names.is_fixed(claim, h, names.k, names.n) and bool(
+        least_sizes(lambda point: value_at(claim, point) == 0, claim)
+    )
+
+
 def tidied(step: Transition) -> Transition:
     """Raises Unreadable if an action depends on code that was not followed."""
     logs = step.variables.keys() - set(step.needed_by(step.action))
-    kept = (one for one in step.obligations if one.fatal or not one.about or not set(one.about) <= logs)
+    kept = (
+        one
+        for one in step.obligations
+        if one.fatal or not one.about or not set(one.about) <= logs or _fails_in_time(one.claim)
+    )
+    # A buffer that was recognised as the episode's record is no longer needed, but it was learnt from.
+    learnt_from = step.flow.behind(line for writes in step.writes.values() for line, _ in writes)
     narrow = (
         one
         for one in step.narrow
-        if not (one.about and set(one.about) <= logs)
-        and not tables_in(one.term) & (logs | step.unknowns.keys())
+        if (not (one.about and set(one.about) <= logs) or (one.line and one.line.route in learnt_from))
+        # A float that goes into a table which is needed is rounded, whatever it was worked out from.
+        and ((one.about and one.kind.kind == "f") or not tables_in(one.term) & (logs | step.unknowns.keys()))
     )
     step = _open(sliced(_without_twins(replace(step, obligations=tuple(kept), narrow=tuple(narrow)))))
     step = _with_whole_numbers(_split(_on_diagonal(_without_presence(_with_outer_keys(step)))))

@@ -143,6 +143,7 @@ class Visit:
         }
         self.found.initial, self.found.table = self.entries[self.estimate][0], self.estimate.func
         if learning is not None:
+            self.found.counts_pause = True
             self.note_skipped(learning)
         self._other_entries()
 
@@ -191,16 +192,20 @@ class Visit:
 
     def _next_value(self) -> Term | None:
         step = self.step
-        values: set[Term] = set()
+        values, readers = set[Term](), list[str]()
         for name in (name for name in self.news if own_entry(step, name).has(a)):
             own, line = foreign_parts(step, self.news[name]), stored_at(step.variables[name].line)
+            if len(own) > 1 and not is_local(step, name):
+                words = f"a step is not shown to update just the entry of {label(name)} that it visits"
+                raise OtherForm(words, line)
             if len(own) > 1:
                 both = " and ".join(sorted(map(plain, own), key=lambda text: (len(text), text))[:2])
                 words = f"the update of {label(name)} holds both {both}"
                 raise OtherForm(f"{words}, and a rule reads other entries for its next value alone", line)
+            readers += [label(name)] * bool(own)
             if len(values := values | own) > 1:
-                words = f"the update of {label(name)} is not shown to take the same next value as the others"
-                raise OtherForm(words, line)
+                words = f"the updates of {readers[0]} and {readers[-1]} both read other entries"
+                raise OtherForm(f"{words} than the visited one, and are not shown to read the same", line)
         return next(iter(values), None)
 
     def _estimate(self) -> Term:

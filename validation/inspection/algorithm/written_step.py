@@ -15,12 +15,15 @@ from ..logic.names import A, H, a, h, r, x, y
 from ..logic.solver import OutOfEffort, effort
 from ..logic.terms import TRUE, And, ArgMax, Equal, Ite, Max, Not, Term
 from ..logic.transition import Transition
-from .form import count_by
+from .form import WIDER_COUNTS, count_by
 from .invariants import counts
 from .lines import line_of_part, lines_of_value, source
 from .notation import derived, is_reserved, label
 from .reading import Reading
 from .statements import (
+    ALPHA,
+    BETA,
+    BONUS,
     Definition,
     Statement,
     abbreviated,
@@ -194,6 +197,14 @@ def _stands_alone(loop: Term) -> bool:
     )
 
 
+def _is_steady(loop: Term) -> bool:
+    """Whether the loop uses nothing of the step: no table, clock, outcome or draw."""
+    whole = sympy.Tuple(*loop.args[1:5])
+    of_step = h, x, a, r, y, names.k, names.n, names.t, names.terminal, names.x_start, *WIDER_COUNTS
+    named = ALPHA, BONUS, BETA, names.iota
+    return not (terms.tables_in(whole) or whole.has(*of_step, *named) or names.is_random(whole))
+
+
 def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement], depth: int = 1) -> Term:
     """The term with a name for the result of each loop. A loop that is new is added to the statements."""
     tables, walk = {}, sympy.preorder_traversal(term)
@@ -210,7 +221,7 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement], dep
                 [(depth + 1, "{} <- {}", pair, None) for pair in zip(entries, parts[column::2], strict=True)]
                 for column in (0, 1)
             )
-            same = " gives the same at every step. It" * names.is_fixed(sympy.Tuple(*key[1:]), node.args[0])
+            same = " gives the same at every step, and the code may run it only once. It" * _is_steady(node)
             words = f"loop {loops[key]}{same} works on its own tables, and starts with"
             rounds = "for each {} from 0 " + ("to {}" if size != terms.INFINITY else "on")
             statements += [(depth, words, (), None), *starts]

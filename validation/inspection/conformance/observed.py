@@ -75,7 +75,11 @@ def wrong_action(scenario: Scenario, run: Recording) -> Seen | None:
     if (row := first(wrong)) is None or not short(run.value_tables)[1].any():
         return None
     share = f"at least {wrong.sum():,} of the {len(run):,}"
-    words = f"{share} actions of a test run are not greedy in the table shown"
+    outside, verb = (
+        " with rewards outside [0, 1]" * bool(scenario.lowered),
+        "is" if wrong.sum() == 1 else "are",
+    )
+    words = f"{share} actions of a test run{outside} {verb} not greedy in the table shown"
     values = float(best[row]), float(run.before[row])
     witness = Witness(scenario, *at_step(run, row), *values, of_action=True, basis="the best one has")
     return Departure("action.not_greedy", words), witness
@@ -188,6 +192,13 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
                 value, bare, bonus, most = own_value, own_bare, scale * shape, int(fitted.sum())
                 share = f"which fits {most:,} of the run's {len(run):,} steps"
                 changes = [*words, *more, f"its bonus times {scale:.6g} ({share})"]
+    if most == 1:
+        # The first step is no witness if it is the rule's with another constant.
+        scale = ((run.found - bare) / rate / width)[0]
+        if scale > 0 and not fits(bare, 0 * width)[0]:
+            bonus, changes = scale * width, [f"its bonus times {scale:.6g} (which fits the run's first step)"]
+        else:
+            changes = ["its own constants (no positive multiple of its bonus fits the run's first step)"]
     words = (
         "no one constant and usual log factor in the rule's bonus explain how the table shown changes in a "
         "test run"

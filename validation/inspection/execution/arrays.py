@@ -56,7 +56,7 @@ def new_array(m: Machine, shape: Shape, element: Callable[..., Value], kind: Kin
     array.cells.axes, array.cells.shape = axes, array.shape
     store = array.cells.store("items", len(shape))
     store.content = substituted(value, dict(zip(axes, store.formals[len(m.loops) :], strict=True)))
-    store.line = m.line
+    store.line, store.filling = m.line, store.content
     return array
 
 

@@ -16,7 +16,7 @@ from .carrying import Leaf
 from .deferral import Deferred
 from .loops import Round
 from .machine import Machine
-from .values import NO_KEY, OUT_OF_RANGE, Array, Store, Value, options, terms_in
+from .values import NO_KEY, OUT_OF_RANGE, UNBOUND, Array, Store, Value, options, terms_in
 
 # Each write's line, its value, and the terms that say where it goes.
 _Writes = list[tuple[Line, Value, tuple[Term, ...]]]
@@ -51,6 +51,9 @@ def _start_of(clock: progress.Clock, leaf: Leaf, store: Store, start: Term) -> T
 def _start_line(store: Store, start_lines: dict[Store, Line | None]) -> Line | None:
     """Where the store gets its first values. A default is put down to its dictionary, not to a lookup."""
     cells, line = store.cells, start_lines.get(store, store.cells.line)
+    if cells.serial < 0 and line == cells.line:
+        # It was made when its module was imported, and that line only uses it.
+        return None
     while cells.default_of is not None and line == cells.line:
         cells, line = cells.default_of, cells.default_of.line
     return line
@@ -63,6 +66,15 @@ def _writes_to(m: Machine, store: Store, seen: Round) -> _Writes:
     return [
         (line, value, where) for own, line, value, where in m.written if own is store or own.cells in arrays
     ]
+
+
+def _stored(value: Value) -> list[Term]:
+    """The terms that a write stores. Those of a new array are what it is filled with, if that is no copy."""
+    if isinstance(value, Array) and (items := value.cells.stores.get("items")):
+        filling = [*terms_in(items.filling)]
+        if items.filling is not UNBOUND and not terms.reads(*filling):
+            return filling
+    return [*terms_in(value)]
 
 
 def _lines_ahead(writes: _Writes, stage: Term) -> frozenset[Line]:
@@ -86,7 +98,11 @@ def assembled(
     """`start_lines` has the line that last wrote each store before the first step."""
     plain, after = partial(progress.plainly, stage=clock.stage), dict(seen.after)
     stores = {leaf: one.store for one in seen.carried for leaf in one.leaves.values()}
-    derived = deferred.put(clock, seen.start, after, stores) if deferred else {}
+    derived, renaming = deferred.put(clock, seen.start, after, stores) if deferred else ({}, {})
+
+    def in_step(term: Term) -> Term:
+        return terms.define(term, renaming) if renaming else term
+
     presence = {own: leaf.name for leaf, store in stores.items() if (own := _dictionary_of(store, "has"))}
     variables = {}
     for leaf, term in after.items():
@@ -122,7 +138,7 @@ def assembled(
         choosing.shown_index,
         deferred.order if deferred else None,
         obligations,
-        narrow,
+        tuple(replace(one, term=in_step(one.term), guard=in_step(one.guard)) for one in narrow),
         {plain(term): line for term, line in reversed(m.origins.items())},
         m.unknowns,
         tuple(
@@ -132,13 +148,15 @@ def assembled(
             for one in m.operations
         ),
         {
-            leaf.name: tuple((line, tuple(map(plain, terms_in(value)))) for line, value, _ in writes[leaf])
+            leaf.name: tuple((line, tuple(map(plain, _stored(value)))) for line, value, _ in writes[leaf])
             for leaf, store in stores.items()
         },
         choosing=choosing.routes,
         computed_at=computed_at,
         flow=m.flow,
         ahead={leaf.name: _lines_ahead(writes[leaf], clock.stage) for leaf in stores},
+        outliving=next((one.line for one, *_ in (*m.journal, *m.written) if one.cells.serial < 0), None),
+        renaming=renaming,
     ).mapped(plain)
     whole = progress.with_start(transition if deferred else progress.with_history(transition))
     return whole if deferred else discharged(whole, (OUT_OF_RANGE, NO_KEY))

@@ -11,7 +11,7 @@ import sympy
 from ..logic import names, terms
 from ..logic.facts import Facts
 from ..logic.names import H, h, n
-from ..logic.terms import TRUE, And, Equal, Less, Not, Term, fresh
+from ..logic.terms import And, Equal, Less, Not, Term, fresh
 from . import loops, progress
 from .carrying import Leaf, unknown_content
 from .machine import Machine, Mark
@@ -37,10 +37,11 @@ class Deferred:
         start: dict[Leaf, Term],
         after: dict[Leaf, Term],
         stores: dict[Leaf, Store],
-    ) -> dict[Any, Any]:
+    ) -> tuple[dict[Any, Any], dict[Any, Any]]:
         """A table that only the deferred updates write gets those as its update. They may read no other.
 
-        Returns the definitions of the tables that are worked out from those afterwards, such as a policy.
+        Returns the definitions of the tables that are worked out from those afterwards, such as a policy,
+        and the step's name for each table of the loop.
         """
         seen, at_stage, leaves = self.seen, self.at_stage, Counter(stores.values())
         outer = {store: leaf for leaf, store in stores.items() if leaves[store] == 1}
@@ -84,7 +85,7 @@ class Deferred:
             update = at_stage(seen.after[inner]).xreplace(dict(zip(inner.index, own.index, strict=True)))
             if not terms.tables_in(update) - renaming.keys():
                 after[own] = terms.define(update, renaming)
-        return derived
+        return derived, renaming
 
 
 def deferred(
@@ -125,15 +126,24 @@ def _is_buffer(seen: loops.Round, after: Term) -> bool:
 
 
 def _move_assumptions(m: Machine, mark: Mark, at_stage: Callable[[Term], Term]) -> None:
+    def on_tables(guard: Term) -> Term:
+        """The tests of what the tables hold, such as that a count is below its cap."""
+        return And(*(at_stage(test) for test in terms.conjuncts(guard) if terms.reads(test)))
+
     m.obligations[mark.obligations :] = [
         replace(one, claim=at_stage(one.claim)) for one in m.obligations[mark.obligations :]
     ]
     m.operations[mark.operations :] = [
-        replace(one, operands=tuple(map(at_stage, one.operands)), term=at_stage(one.term), guard=TRUE)
+        replace(
+            one,
+            operands=tuple(map(at_stage, one.operands)),
+            term=at_stage(one.term),
+            guard=on_tables(one.guard),
+        )
         for one in m.operations[mark.operations :]
     ]
     m.narrow[mark.narrow :] = [
-        replace(one, term=at_stage(one.term), guard=TRUE) for one in m.narrow[mark.narrow :]
+        replace(one, term=at_stage(one.term), guard=on_tables(one.guard)) for one in m.narrow[mark.narrow :]
     ]
 
 

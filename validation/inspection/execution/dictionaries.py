@@ -50,14 +50,18 @@ from .values import (
     without_unbound,
 )
 
+# What the list of a dictionary's keys is called.
+KEY_ORDER = "key_order"
+
 
 def new_dict(m: Machine, factory: Value = None, is_set: bool = False, counts: bool = False) -> Dict:
     made = m.make(Dict, factory is not None, is_set, counts)
     made.cells.store("factory", 0, factory)
-    listed = ("keys", m.line) in m.granted
-    made.cells.store(
-        "keys", 0, new_list(m, sequences.listed([])) if listed else None if made.has_default else ()
-    )
+    keys: Value = None if made.has_default else ()
+    if ("keys", m.line) in m.granted:
+        keys = new_list(m, sequences.listed([]))
+        keys.cells.name = KEY_ORDER
+    made.cells.store("keys", 0, keys)
     return made
 
 

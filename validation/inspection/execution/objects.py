@@ -434,7 +434,7 @@ def name_after(value: Value, name: str) -> None:
         ) and not (isinstance(one, Array) and one.cells.name):
             one.cells.name = name.lstrip("_")
             for store in one.cells.stores.values():
-                name_after(store.content, name)
+                name_after(store.content, name + f"_{dictionaries.KEY_ORDER}" * (store.key == "keys"))
 
 
 def _member(outside: Outside, kind: type[Enum], value: Value) -> Value:

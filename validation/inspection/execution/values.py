@@ -117,6 +117,8 @@ class Store:
     line: Line | None = None
     # What it holds under a key that has just been added to a dictionary.
     first: Value = UNBOUND
+    # What the items of an array were when it was made.
+    filling: Value = UNBOUND
     was_read: bool = False
     # A cached result rests on it, so it must not change.
     frozen: bool = False

@@ -134,6 +134,10 @@ class Transition:
     computed_at: Mapping[Term, tuple[Line, ...]] = field(default_factory=dict, repr=False)
     flow: Flow = field(default_factory=Flow, repr=False, compare=False)
     ahead: Mapping[Any, frozenset[Line]] = field(default_factory=dict, repr=False)
+    # A write to something that was there before the agent, such as an attribute of its class.
+    outliving: Line | None = None
+    # The variable for which each table in the `operations` of a deferred update stands.
+    renaming: Mapping[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
     def facts(self) -> Facts:
