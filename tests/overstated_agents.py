@@ -418,6 +418,26 @@ class BuffersStatesInBytes(Arrays):
                 super().observe(g, self.states[g], self.actions[g], self.rewards[g], self.states[g + 1])
 
 
+def keeps_its_action_twice(env, task):
+    Q = np.zeros((task.states, task.actions))
+    task.watch(lambda: [Q] * task.horizon)
+
+    def chosen(s):
+        return np.random.randint(task.actions) if np.random.rand() < 0.1 else int(Q[s].argmax())
+
+    for _ in range(task.episodes):
+        s = env.reset()[0]
+        a = last = chosen(s)
+        while True:
+            y, r, ended, cut, _ = env.step(a)
+            if ended or cut:
+                Q[s, last] += (r - Q[s, last]) / 2
+                break
+            a = chosen(y)
+            Q[s, last] += (r + Q[y].max() - Q[s, last]) / 2
+            s, last = y, a
+
+
 class ChangesItsClass(Arrays):
     settings = {"H": 0}  # noqa: RUF012
 

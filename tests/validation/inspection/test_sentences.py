@@ -62,6 +62,7 @@ def report(code):
         (agents.counts_shortly, "held as int16", "The update is that of"),
         (agents.raises_its_count_to_a_power, "64-bit integers, which overflow", "The update is that of"),
         (agents.BuffersStatesInBytes, "held as uint8", "The update is that of"),
+        (agents.keeps_its_action_twice, "the rate is 1/2", "were not compared"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )

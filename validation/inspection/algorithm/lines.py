@@ -141,7 +141,12 @@ def _line_among(step: Transition, part: Term, routes: Routes) -> Line | None:
     def kind(term: Term) -> tuple[Any, ...]:
         return term.func, term.args[0], terms.tables_in(term), term.has(names.y)
 
-    if (lines := _computing(step, part, routes)) or not isinstance(part, terms.Binder | terms.Pick):
+    lines = _computing(step, part, routes)
+    if isinstance(part, terms.Max) and len(lines) > 1:
+        # The choice of the next action may take the same maximum. The routes begin with the nearest lines.
+        calls = {one.route: one for one in lines if re.search(r"\ba?max\(", one.statement)}
+        lines = [calls[route] for route in routes if route in calls] or lines
+    if lines or not isinstance(part, terms.Binder | terms.Pick):
         return next(iter(lines), None)
     parts = (one for one in step.computed_at if one.func == part.func and kind(one) == kind(part))
     alike = {line for one in parts for line in _computing(step, one, routes)[:1]}

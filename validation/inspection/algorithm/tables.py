@@ -300,10 +300,14 @@ def _without_copies(step: Transition) -> Transition:
 
 
 def _remembered(step: Transition, name: Any) -> Term | None:
-    """The stage or the state, if each step leaves the next one's in a number that a first step ignores."""
-    for now, later in ((h, h + 1), (x, y)) if step.episodic and not step.deferred else ():
-        after = step.variables[name].after.xreplace({name(): now})
-        if later in terms.branches(after) and step.facts.given(Not(step.ends)).same(after, later):
+    """The stage, the state or another number, if each step leaves the next one's in a number that a first
+    step ignores.
+    """
+    numbers = [(own(), one.after) for own, one in step.variables.items() if own != name and not one.index]
+    for now, later in ((h, h + 1), (x, y), *numbers) if step.episodic and not step.deferred else ():
+        after, later = (one.xreplace({name(): now}) for one in (step.variables[name].after, later))
+        shared = (one for one in terms.branches(later) if not one.is_number and one in terms.branches(after))
+        if any(True for _ in shared) and step.facts.given(Not(step.ends)).same(after, later):
             users = [step.action, *(one.after for one in step.variables.values())]
             users += [one.claim for one in step.obligations]
             if name not in tables_in(*map(step.facts.given(Equal(h, 0)).simplify, users)):

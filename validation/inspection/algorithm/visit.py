@@ -201,7 +201,7 @@ class Visit:
             if len(own) > 1:
                 both = " and ".join(sorted(map(plain, own), key=lambda text: (len(text), text))[:2])
                 words = f"the update of {label(name)} holds both {both}"
-                raise OtherForm(f"{words}, and a rule reads other entries for its next value alone", line)
+                raise OtherForm(f"{words}, of which just one could be taken for a next value", line)
             readers += [label(name)] * bool(own)
             if len(values := values | own) > 1:
                 words = f"the updates of {readers[0]} and {readers[-1]} both read other entries"

@@ -168,7 +168,10 @@ def _in_order(writes: dict[Any, _Write]) -> list[Any] | None:
 
 
 def _plainest_action(step: Transition) -> Term:
-    """The action, with argmax for each choice among the places of a maximum."""
+    """The action, with argmax for each choice among the places of a maximum whose draw no update uses."""
+    used = sympy.Tuple(*(one.after for one in step.variables.values())).atoms(terms.Pick, terms.Shuffled)
+    if step.action.has(*used):
+        return step.action
 
     def shorter(node: Term) -> Term:
         if (
