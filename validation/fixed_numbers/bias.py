@@ -18,10 +18,10 @@ from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import horizon_of
 from ..core.hazard import REGRET_CLAIMS, Hazard
 from ..designs.thresholds import BIAS_GAINS, NEGLIGIBLE, UNREACHABLE
-from .bonus_terms import PAY, SwitchedOff, bonus_terms, corridor
+from .bonus_terms import PAY, SwitchedOff, bonus_terms, corridor, logarithms_of_bonus
 from .held_table import held_tables
 from .plays import Axis, Plays
-from .preference import preferences
+from .preference import lasting_errors, preferences
 from .slow_news import slow_news
 from .switches import switches
 from .watching import Change, Play, Reader, Trial
@@ -32,6 +32,7 @@ _SIZES = (4, 8, 16, 32, 64, 128)
 _MOST_OPERATIONS = 1_500_000
 # The table is read whenever the run has grown by this factor.
 _READ_EVERY = 1.05
+_TRACE = 1e-3
 
 
 def _assembled(episodic: bool, chances: np.ndarray, pays: np.ndarray, start: object = None) -> MDP:
@@ -106,7 +107,7 @@ class _Rung:
 
 @dataclass(frozen=True)
 class _Bare:
-    """An agent without the `terms` of its bonus."""
+    """An agent without the `terms` of its bonus. If there are none, its `plays` have faint logarithms."""
 
     plays: Plays
     terms: list[int]
@@ -132,7 +133,9 @@ class _Bare:
             play, terms = self._play(mdp, length, frozenset(readings.tolist()))
             if not (play.whole and len(play.tables) == len(readings)):
                 return
-            shares = _bias(play, readings) / [_sizes(term, readings, direction.axis) for term in terms]
+            bias, sizes = _bias(play, readings), [_sizes(term, readings, direction.axis) for term in terms]
+            # A faint logarithm leaves a trace of the bonus.
+            shares = bias / sizes if terms else bias * (bias > _TRACE) / [_hoeffding(play, readings)]
             if not shares.any():
                 return
             windows = [shares.max(axis=1), shares[:, readings > readings[-1] / 2].max(axis=1)]
@@ -163,6 +166,7 @@ def biases(plays: Plays) -> Iterator[Hazard]:
         ladders = {direction: _climbed(bare, direction) for direction in directions}
         yield from filter(None, (_outgrown(bare, direction, rungs) for direction, rungs in ladders.items()))
         yield from slow_news(bare.plays, bare.terms, bare.reader)
+        yield from lasting_errors(bare.plays, bare.terms, bare.drifts, bare.reader)
         # A bias that the bonus covers would decide between the routes once that is gone.
         if not any(ladders.values()):
             yield from preferences(bare.plays, bare.terms, bare.drifts)
@@ -177,6 +181,8 @@ def _without_bonus(plays: Plays, plain: MDP) -> Iterator[_Bare]:
             opened = Plays(plays.watcher, plays.limit, plays.standing | gates)
             if terms := bonus_terms(opened, plain, reader):
                 yield _Bare(opened, terms, reader)
+        if faint := logarithms_of_bonus(plays, plain, reader):
+            yield _Bare(Plays(plays.watcher, plays.limit, plays.standing | faint), [], reader)
 
 
 def _gates(plays: Plays) -> dict[int, Change]:
@@ -232,6 +238,12 @@ def _sizes(term: SwitchedOff, readings: np.ndarray, axis: Axis) -> np.ndarray:
     return np.array([most[:end][steps[:end] > steps[end - 1] - stages].max() for end in ends])
 
 
+def _hoeffding(play: Play, readings: np.ndarray) -> np.ndarray:
+    """Hoeffding's width at the best known entry, which stands for a bonus that is not added."""
+    visits = np.array([np.bincount(play.entries[:steps]).max() for steps in readings])
+    return horizon_of(play.mdp) * np.sqrt(math.log(UNREACHABLE["episodes"]) / visits)
+
+
 def _climbed(bare: _Bare, direction: _Direction) -> list[_Rung]:
     """The rungs, up to one that is not among the smallest and at which no share has risen."""
     rungs = list[_Rung]()
@@ -257,11 +269,12 @@ def _outgrown(bare: _Bare, direction: _Direction, rungs: list[_Rung]) -> Hazard 
     # The bias passes the term where its share, continued as a power of the size, reaches 1.
     power = math.log(large / small) / math.log(last.size / first.size) if small else math.inf
     size = last.size * math.exp(min(max(0, -math.log(large) / power), 100))
+    bonus = "the bonus" if bare.terms else "Hoeffding's width"
     words = (
         "With the bonus switched off, Q falls below Q* where its target has no noise. That bias gains on the "
-        f"bonus: it is {small:.2g} times the bonus {direction.words.format(first.size)}, and {large:.2g} "
+        f"bonus: it is {small:.2g} times {bonus} {direction.words.format(first.size)}, and {large:.2g} "
         f"times it {direction.words.format(last.size)}."
     )
     sizes = {direction.axis: math.ceil(min(size, UNREACHABLE[direction.axis]))}
-    line = bare.plays.watcher.operands[bare.terms[term]].line
+    line = bare.plays.watcher.operands[bare.terms[term]].line if bare.terms else None
     return Hazard("number.bias", words, line, _THREATENED, **sizes)

@@ -74,9 +74,25 @@ def faint_logarithms(plays: Plays, play: Play) -> dict[int, Change]:
     return dict.fromkeys(numbers, lambda value, _: value**_FAINT)
 
 
+def logarithms_of_bonus(plays: Plays, mdp: MDP, reader: Reader | None) -> dict[int, Change]:
+    """The faint logarithms, if they bring an optimistic table down to Q* on this MDP without noise.
+
+    That switches off a bonus that is not added, as in a mixture with the largest value or a KL bound.
+    """
+    trial, faint = _trial(plays, mdp, reader), faint_logarithms(plays, plays.base)
+    before, after = (plays.changed(trial, _MOST_OPERATIONS, changes) for changes in ({}, faint))
+    if not (before.tables and after.tables and (np.array(before.tables) >= before.truth).all()):
+        return {}
+    return faint if _error(after) < min(CONVERGED, _error(before) / 2) else {}
+
+
+def _trial(plays: Plays, mdp: MDP, reader: Reader | None) -> Trial:
+    return Trial(mdp, int(min(_LENGTH * (1 if mdp.horizon else 2), plays.limit.K)), reader=reader)
+
+
 def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
     """The operands of the smallest parts of the bonus that this MDP without noise shows."""
-    trial = Trial(mdp, int(min(_LENGTH * (1 if mdp.horizon else 2), plays.limit.K)), reader=reader)
+    trial = _trial(plays, mdp, reader)
     as_it_is = plays.changed(trial, _MOST_OPERATIONS, {}, range(len(plays.watcher.operands)))
     faint = faint_logarithms(plays, as_it_is)
 

@@ -1,9 +1,11 @@
-"""Whether an agent prefers the worse of two routes that are worth nearly the same.
+"""Whether an agent, without its bonus, learns and maximises something else than the return.
 
 An agent that weighs early rewards, or the spread of a state's actions, a little too much still learns every
 MDP with large gaps. With its bonus switched off, a short run without noise shows which route it prefers.
+Such a run on a random MDP also shows any part of the table that is no part of the return.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 
@@ -12,10 +14,10 @@ import numpy as np
 from ...sim.mdp import MDP
 from ...sim.mdps.assembly import Outcomes, assemble
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from ..designs.thresholds import CLOSE_GAP, FLAT
+from ..designs.thresholds import CLOSE_GAP, CONVERGED, FLAT
 from .bonus_terms import SwitchedOff, faint_logarithms
 from .plays import Plays, seed_with_best
-from .watching import Change, Trial
+from .watching import Change, Play, Reader, Trial
 
 # The agent is told of a run so long that any slack which shrinks with K is far below the gap.
 _TOLD, _STEPS, _MOST_OPERATIONS = 2**24, (400, 1200), 1_000_000
@@ -33,20 +35,56 @@ def _routes(lead: float, episodic: bool) -> MDP:
     return assemble("two routes", outcomes, *((2, None) if episodic else (None, 0.5)))
 
 
+def _bare(plays: Plays, terms: Sequence[int], drifts: bool, trial: Trial, others: dict[int, Change]) -> Play:
+    changes: dict[int, Change] = {number: SwitchedOff(plays.watcher, trial.mdp, drifts) for number in terms}
+    return plays.changed(trial, _MOST_OPERATIONS, others | changes)
+
+
+def lasting_errors(
+    plays: Plays, terms: Sequence[int], drifts: bool, reader: Reader | None
+) -> Iterator[Hazard]:
+    """A hazard if the entries in use are as far from Q* in a longer run, of which the agent is told too."""
+    mdp, told = plays.generated(3, 4, 3, successors=1), int(min(_TOLD, plays.limit.K))
+
+    def error(length: int, steps: int, others: dict[int, Change]) -> float:
+        trial = Trial(mdp, length, most_steps=steps, readings=(0, steps - 6), reader=reader)
+        play = _bare(plays, terms, drifts, trial, others)
+        if len(play.entries) < steps or len(play.tables) < 2:
+            return math.nan
+        late = np.bincount(play.entries[steps // 2 :], minlength=len(play.truth))
+        in_use = (late > steps / 64) & (play.tables[-1] != play.tables[0])
+        return float(np.abs(play.tables[-1] - play.truth)[in_use].max(initial=0))
+
+    if told < 8 * _STEPS[1]:
+        return
+    long = 0.0
+    for others in (faint_logarithms(plays, plays.base), {}):
+        # A table that is further off than this may be held at a clip by what is left of its bonus.
+        if not CLOSE_GAP / 4 < (long := error(told, 2 * _STEPS[1], others)) < 2 * CONVERGED:
+            return
+        if not math.isclose(long, error(told // 4, _STEPS[1] // 2, others), rel_tol=0.05):
+            return
+    words = (
+        f"With the bonus switched off, and no noise, Q stays {long:.2g} away from Q* on {mdp.name}, in a "
+        "short run and a longer one. So the agent learns something else than the return."
+    )
+    yield Hazard("number.error", words, None, REGRET_CLAIMS | {"optimism.convergence"})
+
+
 def preferences(plays: Plays, terms: Sequence[int], drifts: bool) -> Iterator[Hazard]:
     """A hazard if the agent keeps to the worse route, whichever action leads there, in two lengths of run."""
+    told = int(min(_TOLD, plays.limit.K))
 
     def errs(mdp: MDP, label: int, steps: int, others: dict[int, Change]) -> bool:
-        changes: dict[int, Change] = {number: SwitchedOff(plays.watcher, mdp, drifts) for number in terms}
-        trial = Trial(mdp, _TOLD, seed_with_best(mdp, label), most_steps=steps)
-        gaps = plays.changed(trial, _MOST_OPERATIONS, others | changes).gaps
+        trial = Trial(mdp, told, seed_with_best(mdp, label), most_steps=steps)
+        gaps = _bare(plays, terms, drifts, trial, others).gaps
         return len(gaps) == steps and float(np.mean(gaps[steps // 4 :: 2] > 0)) > FLAT
 
     # Faint logarithms remove what is left of a bonus that was not found whole.
     runs = list(product((0, 1), _STEPS, ({}, faint_logarithms(plays, plays.base))))
     for lead, taken in ((CLOSE_GAP, "later, and for only one action"), (-CLOSE_GAP, "at once")):
         mdp = _routes(lead, not plays.small.gamma)
-        if plays.limit.covers(mdp, _TOLD) and all(errs(mdp, *run) for run in runs):
+        if plays.limit.covers(mdp, _TOLD // 16) and all(errs(mdp, *run) for run in runs):
             words = (
                 f"With the bonus switched off, and no noise, the agent keeps to a route that pays {taken}, "
                 f"though the other is better by {CLOSE_GAP}. So it maximises something else than the return."

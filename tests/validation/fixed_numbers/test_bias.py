@@ -150,9 +150,50 @@ class Impatient(Shown):
 
 @pytest.mark.parametrize(("code", "route"), [(LikesSpread, "later"), (Impatient, "at once")])
 def test_a_slight_preference_for_the_worse_route_is_found(code, route):
-    (hazard,) = found(biases, code)
+    hazard = found(biases, code)[-1]
     assert hazard.id == "number.preference"
     assert f"pays {route}" in hazard.words
+
+
+class LikesToMove(Shown):
+    def observe(self, h, state, action, reward, next_state):
+        super().observe(h, state, action, reward + 0.01 * (next_state != state), next_state)
+
+
+def test_a_table_that_holds_more_than_the_return_is_found():
+    (hazard,) = found(biases, LikesToMove)
+    assert (hazard.id, hazard.claims) == (
+        "number.error",
+        {"optimism.convergence", "regret.sqrt", "regret.log"},
+    )
+
+
+def test_a_limit_on_the_length_hides_no_preference():
+    assert found(biases, Impatient, K=10**7)
+
+
+class Mixed(Shown):
+    """Is optimistic by mixing its estimate with more than the largest value, and adds no bonus."""
+
+    def observe(self, h, state, action, reward, next_state):
+        entry = h, state, action
+        self.N[entry] += 1
+        self.R[entry] += reward
+        self.P[entry][next_state] += 1
+        n = self.N[entry]
+        weight = min(1, 4 * math.sqrt(self.iota / n))
+        estimate = self.R[entry] / n + self.onward(self.P[entry], self.V[h + 1], n)
+        self.Q[entry] = (1 - weight) * estimate + weight * (self.H - h + 1)
+        self.V[h, state] = min(self.H - h, self.value(h, state))
+
+
+class MixedAndSmoothed(SmoothedUnshown, Mixed):
+    pass
+
+
+def test_a_bias_is_found_under_a_bonus_that_is_not_added():
+    assert "Hoeffding's width beside 32 barren states" in found(biases, MixedAndSmoothed)[0].words
+    assert not found(biases, Mixed)
 
 
 class SlightlyLowPower(Shown):

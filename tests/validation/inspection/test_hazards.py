@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from regretlab.sim.agents.loading import builtin_rule
 from regretlab.sim.agents.rule import make_rule
 from regretlab.sim.hosting import python_agent
 from regretlab.sim.terms import Terms
@@ -43,6 +44,13 @@ def test_a_rate_is_a_hazard_if_its_errors_outgrow_every_polynomial(memory, compo
         ("2 * (H - h + 1)^3 / H^1.5 * sqrt(iota / t)", "horizon"),
         ("3 * sqrt(H^3 * iota / (t * S))", "states"),
         ("3 * sqrt(H^3 * iota / (t * A))", "actions"),
+        ("3 * sqrt(H^3 * iota / (t + S))", "states"),
+        ("min(40, sqrt(H^3 * iota / t))", "horizon"),
+        ("2 * sqrt(H^3 / t)", "episodes"),
+        ("sqrt(H^3 * log(t + 1) / t)", "states"),
+        ("4 * sqrt(H^3 * iota / t) / log(H + 2)^2", "horizon"),
+        ("sqrt(H^3 * log(S * A * H * t * (t + 1) / p) / t)", None),
+        ("min(H, sqrt(H^3 * iota / t))", None),
         ("(H - h + 1) * sqrt(H * iota / t)", None),
         ("(H^1.5 + 200) * sqrt(iota / t)", None),
     ],
@@ -50,6 +58,37 @@ def test_a_rate_is_a_hazard_if_its_errors_outgrow_every_polynomial(memory, compo
 def test_a_rule_whose_noise_outgrows_its_bonus_has_a_hazard(bonus, size):
     found = rule_hazards(make_rule("variant", bonus=bonus))
     assert [(hazard.id, getattr(hazard, size) > 2) for hazard in found] == [("bonus.size", True)] * bool(size)
+
+
+def test_a_limit_on_one_size_does_not_hide_another():
+    rule = make_rule("variant", bonus="40 * sqrt(H^2 * iota / (t * S))", limits={"*": {"H": 4}})
+    assert [hazard.states > 2 for hazard in rule_hazards(rule)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("factor", "claims"), [("1.005^H", {"regret.horizon"}), ("iota^0.1", {LOG}), ("T^0.1", {SQRT, LOG})]
+)
+def test_a_bonus_that_grows_too_fast_threatens_the_regret(factor, claims):
+    found = rule_hazards(make_rule("variant", bonus=f"{factor} * sqrt(H^3 * iota / t)"))
+    assert [hazard.claims for hazard in found] == [claims]
+
+
+@pytest.mark.parametrize(
+    ("later", "bonus", "ids"),
+    [
+        ("t + t / H", "H", []),
+        ("t + t / H", "40 * sqrt(H)", ["bonus.size"]),
+        ("1.01 * t", "H", ["rate.waits"]),
+    ],
+)
+def test_a_rule_with_stages_is_held_to_the_same(later, bonus, ids):
+    rule = make_rule("variant", bonus=f"{bonus} * sqrt(iota / t)", stages={"first": "100 * H", "next": later})
+    assert [hazard.id for hazard in rule_hazards(rule)] == ids
+
+
+@pytest.mark.parametrize("name", ["ucb-hoeffding", "ucb-bernstein", "ucb-discounted"])
+def test_the_rules_of_the_papers_have_no_hazard(name):
+    assert not rule_hazards(builtin_rule(name))
 
 
 def test_a_hazard_does_not_hide_one_of_its_kind_that_threatens_another_claim():

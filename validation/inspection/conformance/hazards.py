@@ -19,20 +19,29 @@ from ..algorithm.notation import plain
 from ..algorithm.reading import Reading
 from ..algorithm.rules import algorithm_of
 from ..departures import AT_ONCE, Departure, Onset, stored_at
-from ..logic.evaluation import Point, least_sizes, value_at
+from ..logic.evaluation import Point, least_sizes, precise_value_at, value_at
 from ..logic.names import H, h, k, n, r, t
 from ..logic.terms import Least, Less, Term, reads
 from ..logic.transition import Transition
 from .comparison import early
-from .compounding import horizon_of_blow_up, size_that_outgrows
+from .compounding import (
+    horizon_of_blow_up,
+    is_exponential,
+    power_of_logarithm,
+    sizes_that_outgrow,
+    sizes_without_logarithm,
+)
 from .interludes import draws_by_weights, power_of_departures
 
 # A departure, and the claims that it threatens.
 _Threat = tuple[Departure, frozenset[str]]
 _LOG = frozenset({"regret.log"})
+_HORIZON = frozenset({"regret.horizon"})
 _TOO_LOW = REGRET_CLAIMS | {"optimism.frequency"}
 _TOO_HIGH = REGRET_CLAIMS | {"optimism.convergence"}
 _WRONG_LIMIT = _TOO_LOW | _TOO_HIGH
+# A power of log K above the first is more than one logarithm. One above the second is a power of K.
+_ONE_LOGARITHM, _LOGARITHMS = 1.05, 6
 # The claims that each departure threatens, by its id or its part.
 _THREATS = {
     # A rate and a bonus are judged by their own formulas, and the proofs can do without the clip.
@@ -82,13 +91,24 @@ def _of_rate(found: Algorithm) -> Iterator[_Threat]:
 
 
 def _of_compounding(found: Algorithm) -> Iterator[_Threat]:
-    """A rate must forget so fast that errors grow no more than polynomially in H."""
+    """A rate must forget so fast, and waits be so short, that errors grow at most polynomially in H."""
+    schedule = found.stages or found.triggers or {}
+    later: Term = schedule.get("next")
+    waits = found.episodic and isinstance(later, sympy.Expr)
+    # An entry that waits until its count has grown by 1/m forgets as the rate (m + 1) / t does.
+    if waits and (horizon := horizon_of_blow_up(later / (later - t) / t, True)):
+        words = f"the next update comes at {plain(later)}, so errors in Q can outgrow any polynomial in H"
+        yield found.departure("rate.waits", words, onset=Onset({"horizon": horizon})), _HORIZON
+    formulas = [found.bonus] * ("width" not in found.unstated) + [schedule.get("first")]
+    for term in (one for one in formulas if isinstance(one, sympy.Expr) and is_exponential(one)):
+        words = f"the formula {plain(term)} grows faster than any polynomial in H"
+        yield found.departure("bonus.exponential", words, onset=Onset({"horizon": 64})), _HORIZON
     if found.stages or "rate" in found.unstated or decay(found.rate) != -1:
         return
     if horizon := horizon_of_blow_up(found.rate, found.episodic):
         grow = "grow faster than any polynomial in H" if found.episodic else "fall more slowly than 1/sqrt(t)"
         words = f"the rate is {plain(found.rate)}, which forgets so slowly that errors in Q can {grow}"
-        claims = REGRET_CLAIMS | {"regret.horizon"}
+        claims = REGRET_CLAIMS | _HORIZON
         yield found.departure("rate.compounds", words, onset=Onset({"horizon": horizon})), claims
 
 
@@ -111,12 +131,18 @@ def _of_bonus(found: Algorithm, terms: Terms) -> Iterator[_Threat]:
             "bonus.decay", f"{words}, which does not fall as fast as 1/sqrt(t)", onset=late
         )
         yield slow, _TOO_HIGH if power >= 0 else frozenset({"regret.sqrt"})
-    elif spent := onset(lambda point: not value_at(bonus, _next_visit(point)) > 0, bonus):
+    elif spent := onset(lambda point: not _is_positive(bonus, _next_visit(point)), bonus):
         words += ", which is not positive" if spent.condition else ", which is not always positive"
         claims = _TOO_LOW
         if found.episodic and not onset(lambda point: _lacks_bonus_for_noise(bonus, point), bonus):
             claims = frozenset(claim for claim in claims if terms.limit(claim).rewards == "random")
         yield found.departure("bonus.late", words, onset=spent), claims
+
+
+def _is_positive(bonus: Term, point: Point) -> bool:
+    """Whether the bonus is above 0, even if it overflows in floating point."""
+    value = value_at(bonus, point)
+    return value > 0 or (value != value and precise_value_at(bonus, point) > 0)
 
 
 def _lacks_bonus_for_noise(bonus: Term, point: Point) -> bool:
@@ -177,14 +203,25 @@ def _of_formulas(found: Algorithm) -> Iterator[_Threat]:
     yield from _of_noise(found)
 
 
+def _letter(found: Algorithm, axis: str) -> str:
+    return axis[0].upper() if axis != "episodes" else "K" if found.episodic else "T"
+
+
 def _of_noise(found: Algorithm) -> Iterator[_Threat]:
-    """A bonus must grow with each size of the task as the noise in Q does."""
-    averages = not (found.unstated or found.stages) and decay(found.rate) == -1
-    if averages and (outgrown := size_that_outgrows(found.bonus, found.rate, found.episodic)):
-        axis, size = outgrown
-        letter = axis[0].upper()
-        words = f"{bonus_in_words(found)}, which grows more slowly with {letter} than the noise in Q does"
-        yield found.departure("bonus.size", words, onset=Onset({axis: size})), _TOO_LOW
+    """A bonus must grow with each size of the task as the noise in Q does, and with one logarithm."""
+    rate = 1 / t if found.stages else found.rate
+    if found.unstated or decay(rate) != -1:
+        return
+    bonus, words = found.bonus, bonus_in_words(found)
+    for axis, size in sizes_that_outgrow(bonus, rate, found.episodic, early=not found.stages):
+        thin = f"{words}, which grows more slowly with {_letter(found, axis)} than the noise in Q does"
+        yield found.departure("bonus.size", thin, onset=Onset({axis: size})), _TOO_LOW
+    for axis, size in sizes_without_logarithm(bonus, rate, found.episodic):
+        thin = f"{words}, which covers no more standard errors of Q as {_letter(found, axis)} grows"
+        yield found.departure("bonus.size", thin, onset=Onset({axis: size})), _TOO_LOW
+    if decay(bonus) == -0.5 and (power := power_of_logarithm(bonus)) > _ONE_LOGARITHM:
+        wide = f"{words}, which grows faster than the root of a logarithm as the run gets longer"
+        yield found.departure("bonus.wide", wide), REGRET_CLAIMS if power > _LOGARITHMS else _LOG
 
 
 def hazards(agent: PythonAgent, reading: Reading, departures: Iterable[Departure]) -> tuple[Hazard, ...]:
