@@ -438,6 +438,11 @@ def keeps_its_action_twice(env, task):
             s, last = y, a
 
 
+class DoubtsPoorStates(Tutorial):
+    def change(self, s, a, r, y):
+        return super().change(s, a, r if self.Q[y, 0] > 1 else 0, y)
+
+
 class ChangesItsClass(Arrays):
     settings = {"H": 0}  # noqa: RUF012
 

@@ -14,7 +14,7 @@ from ..inspection.algorithm.rules import variant_text
 from ..inspection.conformance.reference import CompareWithReference, ReferenceResult, wants_determined_rewards
 from ..inspection.departures import Departure, Witness, place_of
 from ..inspection.evidence import AgentEvidence
-from ..inspection.examination import Examination
+from ..inspection.examination import Examination, unmatched
 
 VARIANT_FILE, LATEX_FILE = "recovered.toml", "algorithm.tex"
 READ_FROM_SOURCE = {"read_from": "source"}
@@ -71,9 +71,8 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
         summary += f"{_exception(found)}."
         files[VARIANT_FILE] = variant_text(found.rule)
     else:
-        summary += (
-            f" No rule is stated for it, since {found.no_rule if found.formulas else _unmatched(found)}."
-        )
+        reason = found.no_rule if found.formulas else unmatched(found.no_rule)
+        summary += f" No rule is stated for it, since {reason}."
     summary += _first_only(found)
     rows: list[list[Cell]] = [["\N{EM SPACE}" * row.depth + row.text, row.line] for row in found.pseudocode]
     measurements = {**READ_FROM_SOURCE, "rate": None, **found.formulas, **found.constants}
@@ -85,13 +84,6 @@ def _legend(found: Examination, summary: str) -> str:
     """A sentence that defines the symbols of the summary's formulas. Without a reading, it quotes code."""
     meanings = [] if found.stop else legend_of_text(summary)
     return f" Here {', and '.join(meanings)}." * bool(meanings)
-
-
-def _unmatched(found: Examination) -> str:
-    return (
-        "regretlab did not match its update to the form of a rule. In the reading's own terms, the attempt "
-        f"stopped where {found.no_rule}"
-    )
 
 
 def _first_only(found: Examination) -> str:
@@ -115,7 +107,7 @@ def _beside_rule(found: Examination) -> Finding:
         failure = _failure(name, departures, found.witness)
         unread = f" No cause is named, since its code could not be read: {found.stop}." * bool(found.stop)
         if not found.stop and not found.formulas:
-            unread = f" Its formulas were not compared, since {_unmatched(found)}."
+            unread = f" Its formulas were not compared, since {unmatched(found.no_rule)}."
         return replace(failure, summary=failure.summary + notes + unread)
     if found.holes:
         return Finding(

@@ -80,6 +80,14 @@ class Examination:
     outliving: str | None = None
 
 
+def unmatched(reason: str | None) -> str:
+    """The obstacle to a normal form, which is the first one met and may name the reading's own tables."""
+    return (
+        "regretlab did not match its update to the form of a rule. In the reading's own terms, the attempt "
+        f"stopped because {reason}"
+    )
+
+
 def _paper(agent: LoadedAgent, found: Algorithm | None) -> Rule:
     if agent.setting == "discounted":
         return builtin_rule("ucb-discounted")
@@ -152,9 +160,9 @@ class Examine:
         of_formulas = compared.departures if compared else accepted_start(reading, like or paper)
         holes = [
             *reading.doubts,
-            *(compared.holes if compared else [str(reading.other_form)]),
+            *(compared.holes if compared else [unmatched(reading.other_form)]),
         ]
-        holes += ["its actions are not shown to be greedy"] * (reading.action.greediness != "greedy")
+        holes[:0] = ["its actions are not shown to be greedy"] * (reading.action.greediness != "greedy")
         holes += own.holes if own else []
         found = Examination(
             like=like or paper,

@@ -112,6 +112,7 @@ def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
         (agents.RenewsAtPowers, "renewals are not shown to follow a rule's schedule"),
         (agents.HasSetsForKeys, "a key or a size that is a set"),
         (agents.UpdatesThePairBefore, "not shown to update just the entry of Q that it visits"),
+        (agents.DoubtsPoorStates, "is not shown to be the same whether or not"),
         (agents.ClipsItsChange, "where V(x') is max_{a'} Q(x', a')"),
     ],
 )

@@ -49,7 +49,7 @@ _ADDED = {
 _NOTATION = {
     r"\bT\b": "T is the task's number of steps",
     r"\bK\b": "K is the number of episodes",
-    r"\bx_start\b": "x_start is the first state of the episode that begins next",
+    r"\bx_start\b": "x_start is the first state of the run or, within a step, of the next episode",
     r"\bterminal\(": "terminal(x') is 1 if x' is terminal, and otherwise 0",
     r"(?<!\})\[": "a condition in square brackets is 1 if it holds, and otherwise 0",
     r"\}\[": "{b : c}[i] is the b at place i, counted from 0, among those for which c holds",

@@ -198,6 +198,10 @@ class Visit:
             if len(own) > 1 and not is_local(step, name):
                 words = f"a step is not shown to update just the entry of {label(name)} that it visits"
                 raise OtherForm(words, line)
+            tests = sorted(plain(one) for one in own if isinstance(one, terms.Condition))
+            if len(own) > 1 and tests:
+                words = f"the update of {label(name)} is not shown to be the same whether or not {tests[0]}"
+                raise OtherForm(words, line)
             if len(own) > 1:
                 both = " and ".join(sorted(map(plain, own), key=lambda text: (len(text), text))[:2])
                 words = f"the update of {label(name)} holds both {both}"
