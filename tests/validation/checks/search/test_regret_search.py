@@ -113,7 +113,7 @@ def test_without_a_bound_a_pass_needs_runs_that_stopped_losing(stuck, verdict):
 
 def test_stuck_runs_leave_a_loose_bound_undecided():
     finding = decide(Sticky(lambda mdp: mdp.actions > 2, bound="H * T"))
-    assert (finding.verdict, finding.summary[:19]) == ("inconclusive", "The agent was stuck")
+    assert finding.verdict == "inconclusive" and finding.summary.startswith("The agent was still losing")
 
 
 @pytest.mark.parametrize("warm_up", [lambda mdp: 50_000, lambda mdp: 100 * (mdp.states * mdp.actions) ** 2])
