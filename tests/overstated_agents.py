@@ -443,6 +443,55 @@ class DoubtsPoorStates(Tutorial):
         return super().change(s, a, r if self.Q[y, 0] > 1 else 0, y)
 
 
+class HasAFadingLog(Arrays):
+    def __init__(self, task):
+        super().__init__(task)
+        self.iota = math.log(1 + 1 / (self.S * task.steps))
+
+
+class SplitsItsChanceExactly(Arrays):
+    def __init__(self, task):
+        super().__init__(task)
+        self.iota = math.log(self.S * self.A / (1 - (1 - task.failure_probability) ** (1 / task.steps)))
+
+
+class HasNoFirstStage(Arrays):
+    """Its first stage has the length 0 if H is 1."""
+
+    def build(self):
+        super().build()
+        self.total, self.length = np.zeros(self.Q.shape), np.full(self.Q.shape, self.H - 1)
+
+    def observe(self, h, s, a, r, y):
+        z = h, s, a
+        self.N[z] += 1
+        self.total[z] += r + self.value(h + 1, y)
+        if self.N[z] >= self.length[z]:
+            self.Q[z] = min(self.Q[z], self.total[z] / self.N[z] + math.sqrt(self.iota / self.N[z]))
+            self.length[z] *= 2
+            self.N[z] = self.total[z] = 0
+
+
+class NamesItsRow(Tutorial):
+    def __init__(self, task):
+        self.g, self.A, self.S, self.values = task.gamma, task.actions, task.states, {}
+
+    def row(self, s):
+        if s not in self.values:
+            new = np.zeros(self.A)
+            self.values[s] = new
+        return self.values[s]
+
+    def act(self, h, s):
+        return int(self.row(s).argmax())
+
+    def observe(self, h, s, a, r, y):
+        self.row(s)[a] += (r + self.g * self.row(y).max() - self.row(s)[a]) / 2
+
+    def q_values(self):
+        return [self.values.get(s, np.zeros(self.A)) for s in range(self.S)]
+
+
 class ChangesItsClass(Arrays):
     settings = {"H": 0}  # noqa: RUF012
 

@@ -613,7 +613,7 @@ def _frame(self):
 @with_state(_frame)
 def data_frame(self, s, a, r, y, t):
     self.own.loc[str(s), a] += (r - self.own.loc[str(y), :].max()) / 4
-    row = self.own.loc[str(s)]
+    row = self.own.loc[str(s), list(range(self.A))]
     return row[a] / (1 + row.idxmax() + row[row == row.max()].index[0])
 
 

@@ -68,7 +68,8 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
     files = {LATEX_FILE: as_latex(list(found.pseudocode))}
     if found.rule:
         summary += f" In exact arithmetic, the rule in {VARIANT_FILE} makes the same updates"
-        summary += f"{_exception(found)}."
+        # A Python agent is told of the steps that follow the measured ones too.
+        summary += " for the same T" * (found.rule.setting == "discounted") + f"{_exception(found)}."
         files[VARIANT_FILE] = variant_text(found.rule)
     else:
         reason = found.no_rule if found.formulas else unmatched(found.no_rule)
@@ -246,7 +247,7 @@ def _parts_table(found: Examination) -> Table:
             one.part,
             parts.get(one.part, "each visit makes one such update"),
             str(one),
-            _MATTERS[one.matters],
+            "not determined" if one.id == "update.unexplained" else _MATTERS[one.matters],
             one.id,
         ]
         for one in departures

@@ -238,6 +238,22 @@ def test_a_table_that_is_made_anew_keeps_the_line_of_its_update():
     assert marks(last) == ["store", "reset"]
 
 
+class EmptiesItsList(Arrays):
+    def build(self):
+        super().build()
+        self.rewards = []
+
+    def observe(self, h, s, a, r, y):
+        self.rewards.append(r)  # append
+        self.Q[h, s, a] += self.rewards[len(self.rewards) // 2]
+        if r > 0.5:
+            self.rewards = []
+
+
+def test_a_list_that_is_made_anew_keeps_the_line_that_adds_to_it():
+    assert marks(row(audited(EmptiesItsList)[2], "rewards(rewards_length) <-")) == ["append"]
+
+
 def test_a_start_that_is_called_low_is_shown_by_a_low_entry():
     run = record(hosted(Arrays), SCENARIO, 1)
     run.tables[0, 0, 0, :2] = 9, 1

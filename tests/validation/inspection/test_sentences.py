@@ -63,6 +63,7 @@ def report(code):
         (agents.raises_its_count_to_a_power, "64-bit integers, which overflow", "The update is that of"),
         (agents.BuffersStatesInBytes, "held as uint8", "The update is that of"),
         (agents.keeps_its_action_twice, "the rate is 1/2", "were not compared"),
+        (agents.HasAFadingLog, "which is not above 0.001", "not positive"),
         (agents.WrapsItsCount, "held as uint8", "when t >= 10,0"),
     ],
 )
@@ -113,6 +114,7 @@ def test_a_pass_leaves_out_the_sizes_at_which_a_log_factor_is_undefined():
         (agents.HasSetsForKeys, "a key or a size that is a set"),
         (agents.UpdatesThePairBefore, "not shown to update just the entry of Q that it visits"),
         (agents.DoubtsPoorStates, "is not shown to be the same whether or not"),
+        (agents.HasNoFirstStage, "stages are not shown to be 1 or more"),
         (agents.ClipsItsChange, "where V(x') is max_{a'} Q(x', a')"),
     ],
 )
@@ -172,6 +174,14 @@ def test_a_rounding_that_no_table_keeps_is_not_said_to_add_up(code, verdict):
 
 def test_a_log_that_runs_full_keeps_an_agent_from_a_pass_for_all_sizes():
     assert report(agents.FillsItsLog)[0].verdict == "inconclusive"
+
+
+def test_a_table_is_not_called_after_a_local_variable_that_held_a_row():
+    assert "Q is the table values" in report(agents.NamesItsRow)[3].description
+
+
+def test_a_logarithm_whose_growth_is_not_known_is_undecided():
+    assert report(agents.SplitsItsChanceExactly)[0].verdict == "inconclusive"
 
 
 def test_a_clip_by_sorting_is_read():

@@ -9,7 +9,7 @@ import sympy
 
 from ..logic import names
 from ..logic.names import a, h, k, n, t, x
-from ..logic.terms import INFINITY, Term
+from ..logic.terms import INFINITY, Noise, Term
 from .blend import constant_part
 from .form import WIDER_COUNTS, Algorithm
 from .notation import label, meaning_of_q, plain
@@ -21,6 +21,7 @@ _MEANINGS = {
     h: "h counts the stages from 0",
     k: "k counts the episodes before this one",
     n: "n counts the steps before this one",
+    Noise: "each noise() may be another draw, from a distribution that the reading does not keep",
     names.variance: "the variance is that of the entry's next values so far, this one included",
     **{
         count: f"{count} counts the visits so far with this {' and '.join(map(_KEYS.__getitem__, keys))}"
@@ -46,7 +47,8 @@ def legend(*formulas: Term) -> list[str]:
 def legend_of_text(text: str) -> list[str]:
     """The same for the clocks and the pooled counts in words that quote formulas."""
     quoted = re.findall(r"(?<![\w.'])\w+\b(?![('\[]|\.py)", text)
-    return legend(*(name for name in (k, n, *WIDER_COUNTS) if name.name in quoted))
+    clocks = (name for name in (k, n, *WIDER_COUNTS) if name.name in quoted)
+    return legend(*clocks) + [_MEANINGS[Noise]] * ("noise()" in text)
 
 
 def _sequence(schedule: Mapping[str, Any]) -> str:

@@ -273,7 +273,7 @@ def pseudocode(reading: Reading) -> list[Row]:
     statements, meanings = _with_named_draws(statements)
     rows = [_row(*one) for one in _shortened(statements)]
     text = " ".join(row.text for row in rows)
-    notes = [words for words in legend(shown) if not words.startswith(("h ", "t_"))]
+    notes = [words for words in legend(shown) if not words.startswith(("h ", "t_", "each noise"))]
     notes += [words for name, words in meanings.items() if re.search(rf"\b{name}(\b|_)", text)]
     notes += [words for sign, words in _NOTATION.items() if re.search(sign, text)]
     for name in sorted((one for one in terms.tables_in(shown) if DERIVED not in str(one)), key=str):

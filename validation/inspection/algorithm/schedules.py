@@ -116,9 +116,11 @@ def stages(
     ):
         raise OtherForm(f"its update depends on whether {plain(test)}, in which no stages were found")
     schedule = _schedule(facts, due, steady, known)
-    growth = at_most(t, schedule["next"])
-    if not (facts.prove(at_most(1, schedule["first"])) and facts.prove(growth)):
-        raise OtherForm("its stages are not shown to grow")
+    # The facts are those of a step before the last, and so leave out H = 1.
+    if not Facts().prove(terms.And(at_most(1, schedule["first"]), at_most(t, schedule["next"]))):
+        raise OtherForm(
+            "the lengths of its stages are not shown to be 1 or more, and never to fall, for every H"
+        )
     linear = {entry: gain for entry, gain in sums.items() if gain in (names.r, value, names.r + value)}
     estimate = estimate.xreplace({due: t}).xreplace(known)
     # Each sum must enter together with this visit's own term, or the last visit would weigh differently.
@@ -152,8 +154,8 @@ def triggers(facts: Facts, test: Term, entries: Entries) -> dict[str, Any]:
         if isinstance(following, terms.Greatest)
         else [following]
     )
-    if not facts.prove(Less(t, following)):
-        raise OtherForm("its triggers are not shown to grow")
+    if not Facts().prove(terms.And(at_most(1, start), Less(t, following))):
+        raise OtherForm("its triggers are not shown to be 1 or more, and to grow, for every H")
     return _step_rule(start, terms.Greatest(*parts))
 
 

@@ -136,8 +136,10 @@ def _logs(both: Comparison, logs: list[Term]) -> None:
             both.note("bonus.missing", f"the first step gets no bonus, since {words}")
         elif later < first:
             both.note("bonus.form", f"{words}, which can fall as the run goes on", "perhaps")
-        elif (spent := onset(lambda at, log=counted: not value_at(log, at) > 0, log)) and spent.sizes:
-            both.note("bonus.form", f"{words}, which is not positive", "perhaps", spent)
+        elif (spent := onset(lambda at, log=counted: not value_at(log, at) > _FADED, log)) and (
+            spent.sizes or first > 0
+        ):
+            both.note("bonus.form", f"{words}, which is not above {_FADED}", "perhaps", spent)
         elif value_at(counted, point_with({}) | {names.p: _RARE}) < 0:
             both.note("bonus.form", f"{words}, which is negative if p is small", "perhaps")
         elif log.atoms(terms.Node) - log.atoms(Greatest) or not both.facts.given(Less(k, names.K)).prove(
@@ -217,6 +219,11 @@ def _is_out_of_proportion(both: Comparison, bare: Term, like: Term) -> bool:
 
 def _other_size(both: Comparison, found: Match) -> None:
     """Each term falls as the rule's does, but some term has another factor."""
+    logs = (log for _, factor in found.factors for log in factor.atoms(sympy.log))
+    if any(not power.exp.is_number for log in logs for power in log.atoms(sympy.Pow)):
+        # It may grow like a log factor, as that of 1 - (1 - p)^(1/T) does, or like a size.
+        both.holes.append(f"{_both_bonuses(both)}, and its logarithm is not shown to be a log factor")
+        return
     for _, wrong in found.factors:
         first = value_at(wrong, point_with({}))
         seen = None if math.isnan(first) else difference(wrong, sympy.Float(first))

@@ -191,14 +191,19 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
             if scale > 0 and fitted.sum() > most and 3 * fitted[firsts].sum() > len(firsts):
                 value, bare, bonus, most = own_value, own_bare, scale * shape, int(fitted.sum())
                 share = f"which fits {most:,} of the run's {len(run):,} steps"
-                changes = [*words, *more, f"its bonus times {scale:.6g} ({share})"]
+                changes = [*words, *more, f"the rule's bonus times {scale:.6g} ({share})"]
     if most == 1:
         # The first step is no witness if it is the rule's with another constant.
         scale = ((run.found - bare) / rate / width)[0]
         if scale > 0 and not fits(bare, 0 * width)[0]:
-            bonus, changes = scale * width, [f"its bonus times {scale:.6g} (which fits the run's first step)"]
+            bonus, changes = (
+                scale * width,
+                [f"the rule's bonus times {scale:.6g} (which fits the run's first step)"],
+            )
         else:
-            changes = ["its own constants (no positive multiple of its bonus fits the run's first step)"]
+            changes = [
+                "the rule's own constants (no positive multiple of that bonus fits the run's first step)"
+            ]
     words = (
         "no one constant and usual log factor in the rule's bonus explain how the table shown changes in a "
         "test run"
@@ -273,5 +278,5 @@ def _accepted_width(
         return like.width, words
     return like.width * exact(ours / theirs), [
         *words,
-        *[f"its bonus times {ours / theirs:.6g}"] * (abs(ours / theirs - 1) > 1e-9),
+        *[f"the rule's bonus times {ours / theirs:.6g}"] * (abs(ours / theirs - 1) > 1e-9),
     ]

@@ -16,7 +16,7 @@ from .carrying import Leaf
 from .deferral import Deferred
 from .loops import Round
 from .machine import Machine
-from .values import NO_KEY, OUT_OF_RANGE, UNBOUND, Array, Store, Value, options, terms_in
+from .values import NO_KEY, OUT_OF_RANGE, UNBOUND, Array, List, Store, Value, options, terms_in
 
 # Each write's line, its value, and the terms that say where it goes.
 _Writes = list[tuple[Line, Value, tuple[Term, ...]]]
@@ -60,9 +60,9 @@ def _start_line(store: Store, start_lines: dict[Store, Line | None]) -> Line | N
 
 
 def _writes_to(m: Machine, store: Store, seen: Round) -> _Writes:
-    """The step's writes to the store. If it is given new arrays, the writes to those count too."""
+    """The step's writes to the store. If it is given new arrays or lists, the writes to those count too."""
     held = (seen.given.get(store), *(value for own, _, value, _ in m.written if own is store))
-    arrays = {one.cells for value in held for one in options(value) if isinstance(one, Array)}
+    arrays = {one.cells for value in held for one in options(value) if isinstance(one, Array | List)}
     return [
         (line, value, where) for own, line, value, where in m.written if own is store or own.cells in arrays
     ]

@@ -369,6 +369,9 @@ def _adopt(
         m.require(Not(present), "replacing an object in a dictionary is not followed", fatal=True)
         moves = list[tuple[Cells, Holder]]()
         store.content = _family(m, value, family, store, renaming, place, moves)
+        if not isinstance(value, Obj):
+            # The row may have been made under the name of a local variable.
+            store.content.cells.name = store.cells.name or store.content.cells.name
         for own, target in moves:
             own.moved, own.rebound = (target, False) if own.guard == m.guard else (None, True)
 

@@ -16,6 +16,9 @@ from .machine import Machine
 from .sequences import as_seq
 from .values import Array, Dict, List, Num, Unknown, Value, options
 
+# A key of these types holds several labels.
+_SEVERAL = (list, range)
+
 
 def stand_in(m: Machine, name: str, arguments: tuple[Value, ...], keywords: dict[str, Value]) -> Any:
     """What is read in place of the function of that name. A log, made of a list or a dictionary, has none."""
@@ -65,7 +68,9 @@ class Series:
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, Series):
-            return self.values[list(self.index).index(key)]
+            return (
+                self.reindex(key) if isinstance(key, _SEVERAL) else self.values[list(self.index).index(key)]
+            )
         kept = np.flatnonzero(key.values)
         return Series(self.values[kept], [self.index[place] for place in kept])
 
@@ -233,6 +238,9 @@ class _Labelled:
         ) and column.start is None and column.stop is None else self.columns.index(column)
 
     def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and isinstance(key[-1], _SEVERAL):
+            row, labels = key
+            return Series(self.rows[row], self.columns).reindex(labels)
         row, place = self._parts(key)
         return Series(self.rows[row], self.columns) if place is None else self.rows[row][place]
 

@@ -139,7 +139,7 @@ def as_seq(m: Machine, value: Value, to_end: bool = False) -> Seq:
         return listed(value.names if value.kind is dict else value.items)
     if isinstance(value, tuple | str | EnumType):
         return listed(list[Value](value))
-    raise NotFollowed(f"a loop over a value that is {described(value)} is not followed")
+    raise NotFollowed(f"taking the items of a value that, as read, is {described(value)} is not followed")
 
 
 def _of_either(m: Machine, value: Choice, to_end: bool) -> Seq:

@@ -389,7 +389,7 @@ def described(value: Value) -> str:
     if isinstance(value, Dict):
         return "a set" if value.is_set else "a dictionary"
     if isinstance(value, Num):
-        return "a whole number" if is_whole(kind_of(value)) else "a number, perhaps a float,"
+        return "a whole number" if is_whole(kind_of(value)) else "a real number"
     kind = value.kind if isinstance(value, Obj | Record | Namespace) else type(value)
     known = (words for own, words in _DESCRIPTIONS.items() if isinstance(value, own))
     return next(known, f"of type {kind.__name__ if kind else type(value).__name__}")
