@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..designs.thresholds import EXERCISED, FULL_POWER, GROWS, HALF_POWER, HORIZON_LIMIT, LIKE_H, RISING_SLOPE
-from .bonus_sizes import powers_of_horizon, shrinks_with_size
+from .bonus_sizes import powers_of_horizon, shrinks_at_late_state, shrinks_with_size
 from .harm import lasting_harm, matters, replaced_by
 from .plays import Axis, Plays, size_along
 from .switches import varies_with_length
@@ -31,18 +31,19 @@ def bonus_faults(plays: Plays) -> Iterator[_Fault]:
     long = plays.stretched["episodes"]
     leading = [number for number in long.terms if _LEADING[0] < _decay(number, plays) < _LEADING[1]]
     yield from _faults_at_depth(plays, leading)
-    if leading and (faults := list(shrinks_with_size(plays, leading))) and _explores_by(plays, leading):
+    faults = [*shrinks_with_size(plays, leading), *shrinks_at_late_state(plays, leading)] if leading else []
+    if faults and _explores_by(plays, leading):
         yield from ((leading[-1], words, sizes) for words, sizes in faults)
 
 
 def _faults_at_depth(plays: Plays, leading: list[int]) -> Iterator[_Fault]:
     if not plays.deep:
+        # A limit on H excuses the bonus from growing with H, but not from its logarithm.
+        if leading and (faults := _without_logarithm(plays, leading[-1])) and _explores_by(plays, leading):
+            yield from faults
         return
-    operands, long = plays.watcher.operands, plays.stretched["episodes"]
+    operands, long, shrinking = plays.watcher.operands, plays.stretched["episodes"], _shrinking(plays)
     in_h = {number: _power(number, "horizon", *plays.deep) for number in long.terms}
-    shrinking = [
-        number for number in long.terms if _power(number, "episodes", plays.base, long) < _LEADING[1]
-    ]
     values = {operands[n].line for n in long.fractional & in_h.keys() - set(shrinking) if in_h[n] > LIKE_H}
     if not (bonuses := [number for number in shrinking if operands[number].line in values]):
         return
@@ -59,13 +60,26 @@ def _faults_at_depth(plays: Plays, leading: list[int]) -> Iterator[_Fault]:
             f"grows like H^{power:.2g}, and they like H."
         )
         faults.append((bonuses[-1], words, {"horizon": int(size_along("horizon", plays.deep[0]))}))
-    logarithms = [number for number in long.values if operands[number].role == "logged"]
-    sure = all(long.values[number].least >= 0 for number in shrinking)
-    if sure and not any(_counts_all_entries(plays, number) for number in logarithms):
-        words = "the bonus has no logarithm that grows with the run and covers all the entries."
-        faults.append((bonuses[-1], words, {"episodes": int(EXERCISED["episodes"])}))
+    faults += _without_logarithm(plays, bonuses[-1])
     if faults and _explores_by(plays, bonuses):
         yield from faults
+
+
+def _shrinking(plays: Plays) -> list[int]:
+    """The terms that are smaller at the end of a longer run."""
+    long = plays.stretched["episodes"]
+    return [number for number in long.terms if _power(number, "episodes", plays.base, long) < _LEADING[1]]
+
+
+def _without_logarithm(plays: Plays, bonus: int) -> list[_Fault]:
+    """The fault, if no term that shrinks is random and no logarithm covers all the entries."""
+    values = plays.stretched["episodes"].values
+    logarithms = [number for number in values if plays.watcher.operands[number].role == "logged"]
+    sure = all(values[number].least >= 0 for number in _shrinking(plays))
+    if not sure or any(_counts_all_entries(plays, number) for number in logarithms):
+        return []
+    words = "the bonus has no logarithm that grows with the run and covers all the entries."
+    return [(bonus, words, {"episodes": int(EXERCISED["episodes"])})]
 
 
 def _explores_by(plays: Plays, terms: list[int]) -> bool:

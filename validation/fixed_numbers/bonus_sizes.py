@@ -6,20 +6,25 @@ logarithms are held fixed there, which leaves the powers exact.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations, pairwise
+from typing import Any
 
 import numpy as np
 
 from ...sim.mdp import MDP
+from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import horizon_of
 from ..designs.families import sized
 from ..designs.thresholds import FALLS, STILL_FALLING, THINNER
 from .harm import replaced_by
 from .plays import Plays
-from .watching import Play, Trial
+from .watching import Change, Play, Trial
 
 _HORIZONS, _SIZES, _LEAVES = (64, 256, 1024), (16, 64, 256), (2, 64)
 _LOGGED, _MOST_OPERATIONS, _FAN_LENGTH = 1e6, 400_000, 192
+# A late state is first reached after so many visits of an entry, and is then watched for so many episodes.
+_LATE, _STAY = 400, 6
 
 
 def powers_of_horizon(plays: Plays, terms: Sequence[int]) -> dict[int, float]:
@@ -82,15 +87,58 @@ def shrinks_with_size(plays: Plays, terms: Sequence[int]) -> Iterator[tuple[str,
             yield f"{words} than with {_LEAVES[0]}.", {"states": _LEAVES[1]}
 
 
+def shrinks_at_late_state(plays: Plays, terms: Sequence[int]) -> Iterator[tuple[str, dict[str, int]]]:
+    """The fault in words, if all these terms are smaller at a state that was reached late than at once."""
+    x, a, y = np.ogrid[:2, :2, :2]
+    # The last outcome stays in state 0, and only bad luck draws it.
+    chances = np.array([[1 - 1e-9, 1e-9], [1, 0]])[x, y]
+    outcomes = Outcomes((1, 2, 2), 0, x, a, 1 - y, chances, 0.5)
+    mdp = assemble("a late state", outcomes, *((None, 0.5) if plays.small.gamma else (3, None)))
+    length, stages = 2 * _LATE + 2 * _STAY, mdp.horizon or 1
+    if not plays.limit.covers(mdp, length):
+        return
+
+    def on_arrival(wait: int) -> dict[int, list[float]]:
+        seen = list[tuple[int, int, float]]()
+
+        def note(number: int, value: Any, _: Any) -> Any:
+            if (sizes := np.ravel(value))[sizes != 0].size:
+                ends = (sizes[sizes != 0].min(), sizes.max())
+                seen.extend((plays.watcher.steps, number, float(end)) for end in ends)
+            return value
+
+        trial = Trial(mdp, length, unlucky=wait, most_steps=(2 * wait + _STAY + 2) * stages)
+        noted: dict[int, Change] = {number: partial(note, number) for number in terms}
+        entries = plays.changed(trial, 2 * _MOST_OPERATIONS, _fixed_logarithms(plays) | noted).entries
+        first = next((step for step, entry in enumerate(entries) if entry // 2 % 2), math.inf)
+        last = first + _STAY * stages
+        window = [each for each in seen if first < each[0] <= last < len(entries)]
+        return {n: [size for _, number, size in window if number == n] for n in terms}
+
+    early = {n: min(sizes) for n, sizes in on_arrival(0).items() if sizes and min(sizes) > 0}
+    late = on_arrival(_LATE) if early else {}
+    factors = [early[n] / max(late[n]) for n in early if late[n] and min(late[n]) > 0]
+    if factors and (factor := min(factors)) > THINNER:
+        words = (
+            f"the bonus is {factor:.2g} times smaller, after as many visits, at a state that is reached late."
+        )
+        yield words, {"episodes": _LATE}
+
+
 def _are_complete(sizes: Sequence[float]) -> bool:
     return len(sizes) == len(_SIZES) and all(0 < size < math.inf for size in sizes)
 
 
 def _first_steps(plays: Plays, mdp: MDP, length: int, terms: Sequence[int]) -> Play:
-    """A short run in which the terms are recorded, and the logarithms that exceed 0 are fixed."""
+    """A short run in which the terms are recorded, and the logarithms are fixed."""
+    trial = Trial(mdp, int(min(length, plays.limit.K)), readings=(-1,))
+    return plays.changed(trial, _MOST_OPERATIONS, _fixed_logarithms(plays), set(terms))
+
+
+def _fixed_logarithms(plays: Plays) -> dict[int, Change]:
+    """The changes that give one value to all the logarithms that exceed 0."""
     spans = plays.stretched["episodes"].values
     logged = [
         n for n, span in spans.items() if plays.watcher.operands[n].role == "logged" and span.least >= 1
     ]
-    trial = Trial(mdp, int(min(length, plays.limit.K)), readings=(-1,))
-    return plays.changed(trial, _MOST_OPERATIONS, dict.fromkeys(logged, replaced_by(_LOGGED)), set(terms))
+    return dict.fromkeys(logged, replaced_by(_LOGGED))

@@ -20,7 +20,9 @@ def is_guard(operands: Sequence[Operand], number: int, plays: Sequence[Play]) ->
     if operand.role == "handled":
         return False
     if operand.role == "tested":
-        return not _creeps(number, None, plays)
+        # The only comparison that is tested, and is no outcome, asks whether a value is in a set.
+        in_a_set = last.role == "compared" and last.operation == operand.operation
+        return not (in_a_set or _creeps(number, None, plays))
     if last.role not in ("compared", "equal") or last.partner is None:
         return False
     left, right = sides = (last.partner, number - 1)

@@ -216,6 +216,15 @@ class SharedBySuccessors(Shown):
         return stages * math.sqrt(self.iota / n / np.count_nonzero(counts))
 
 
+class ByShareOfVisits(Shown):
+    def observe(self, h, state, action, reward, next_state):
+        self.share = (self.N[h, state].sum() + 1) / (self.N[h].sum() + 1)
+        super().observe(h, state, action, reward, next_state)
+
+    def bonus(self, stages, n, counts):
+        return 2 * stages * math.sqrt(self.share * self.iota / n)
+
+
 class LargeConstantTerm(Shown):
     def bonus(self, stages, n, counts):
         return (200 + self.H) * (1 + 8 / self.A) * math.sqrt(self.iota / n)
@@ -228,11 +237,23 @@ class LargeConstantTerm(Shown):
         (ThinNearTheEnd, "like H^0,"),
         (SharedByActions, "like 1 / A^0.25,"),
         (SharedBySuccessors, "with 64 successors"),
+        (ByShareOfVisits, "reached late"),
         (LargeConstantTerm, None),
     ],
 )
 def test_each_term_of_a_bonus_is_measured_at_large_sizes(code, words):
     assert [words in said for _, said, _ in found(bonus_faults, code)] == [True] * bool(words)
+
+
+class WithoutLogarithm(Shown):
+    def bonus(self, stages, n, counts):
+        return 3 * stages / math.sqrt(n)
+
+
+@pytest.mark.parametrize("limit", [{"H": 20}, {"H": 1, "S": 1}])
+def test_a_limit_on_the_horizon_does_not_excuse_the_logarithm(limit):
+    assert ["no logarithm" in said for _, said, _ in found(bonus_faults, WithoutLogarithm, **limit)] == [True]
+    assert not found(bonus_faults, Shown, **limit)
 
 
 class InStages(Shown):

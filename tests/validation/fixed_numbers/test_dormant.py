@@ -289,3 +289,18 @@ class TrimsAndCaps(TrimsWindfalls):
 def test_a_threshold_beyond_the_limits_hides_no_dormant_code_on_its_line():
     hazards = fixed_number_job(python_agent(TrimsAndCaps, {}, "episodic")).run()
     assert [(hazard.id, "min(r" in hazard.words) for hazard in hazards] == [("number.dormant", True)]
+
+
+class FreezesOnSchedule(Bandit):
+    frozen, schedule = False, (3_000_000, 6_000_000)
+
+    def observe(self, h, x, a, r, y):
+        self.steps += 1
+        if self.steps in self.schedule:
+            self.frozen = True
+        if not self.frozen:
+            super().observe(h, x, a, r, y)
+
+
+def test_asking_whether_a_value_is_in_a_set_is_no_guard():
+    assert "self.steps in self.schedule" in faults(FreezesOnSchedule)
