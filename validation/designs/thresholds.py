@@ -85,8 +85,9 @@ LEAST_BONUS = 1
 # the terminal state adds on that check's MDP.
 CONVERGED = 0.25
 
-# A claim that is limited to fewer episodes than this is left to real runs, and needs no test of late states.
-LEAST_JUMPED = 2**24
+# A claim that is limited to fewer episodes than the first of these is left to real runs. Below the second,
+# it needs no test of late states, and a wide bonus has not run out: only too little exploration counts.
+LEAST_JUMPED, WITHIN_RUNS = 2**20, 2**24
 # The m of a measured rate m / t must grow like H if it exceeds this. Up to 3, it may be a plain mean's.
 RAISED_RATE = 3.5
 # An action must still be tried when it lies fewer standard errors behind than this. One that is given up at
@@ -145,6 +146,9 @@ SEEN_GIVEN_UP = 1 / 8
 LEAPT_GAP = 2**-8
 # The finest gap that an agent must resolve, in standard deviations. It is just above `NEGLIGIBLE`.
 FINEST_GAP = 2**-24
+# A fixed tolerance for ties need only resolve this one. It is the least power of two that the default of
+# `np.isclose`, a share of 1e-5 of Q, resolves in every script.
+UNTIED_GAP = 2**-15
 # The least gap that is resolved may shrink by this factor less than 1 / sqrt(K) does. The logarithms of a
 # bonus take 2, and the luck of a sampler 2. A tolerance of K^-0.38 is then still seen.
 SPARE_RESOLUTION = 8

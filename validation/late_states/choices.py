@@ -88,7 +88,8 @@ def watch_choices(teacher: Teacher, script: Script, pace: Pace, reach: int, run:
                 yield from climb.play((_CHOICES - 8) // legs)
             elif sampler and behind >= least and pupil.wishes.count(0) < 3:
                 yield from climb.play(24 // legs)
-            tried, drew = pupil.wishes.count(0), pupil.draws() != draws
+            # An agent that still wants a third action has not settled for the rival.
+            tried, drew = len(pupil.wishes) - pupil.wishes.count(1), pupil.draws() != draws
             changes = int(np.count_nonzero(np.diff(pupil.wishes)))
             seen.append(Wishes(behind, climb.periods * legs, tried, len(pupil.wishes), changes, drew))
             if behind >= least and seen[-1].gave_up:

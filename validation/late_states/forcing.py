@@ -6,7 +6,7 @@ A gamble is leapt to two enormous sizes. Whatever is measured there is compared,
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 
 from ..core.hazard import Hazard
 from ..designs.thresholds import MOSTLY_TRIED, SEEN_GIVEN_UP, SPARE_LOGARITHMS, WIDER_NOISE
-from .gambles import Gamble, leap, patience, wished_share
+from .gambles import FEWER_TRIES, Gamble, leap, patience, wished_share
 from .playing import Lesson, Pupil
 from .trust import Teacher
 
@@ -24,6 +24,12 @@ from .trust import Teacher
 _SHORT, _LONG, _FEWEST = 240, 480, 40
 # A draw is set to within this many bits, and this many choices show whether it leads to the gamble.
 _GRAIN, _CHOICES = 1 / 8, 16
+# The methods whose draws are set. A whole number is set only if it is one of so many, as in a lottery.
+_UNIFORM, _WHOLE, _LOTS = (
+    ("random", "uniform", "rand", "random_sample"),
+    ("integers", "randint", "randrange"),
+    2**16,
+)
 _POWERS = {"regret.sqrt": 1 / 2, "regret.log": 0}
 
 
@@ -80,8 +86,13 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
     gamble, lag = _far_behind(plain, _FEWEST, length - 4, length)
     script, steered, found = gamble.script(lag), list[float](), list[float]()
 
-    def draw(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        return steered[-1] if steered and args in ((), (0, 1)) and not options else real(*args, **options)
+    def draw(name: str, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        if steered and not options:
+            if name in _UNIFORM and args in ((), (0, 1)):
+                return steered[-1]
+            if name in _WHOLE and args[:-1] in ((), (0,)) and np.isscalar(args[-1]) and args[-1] > _LOTS:
+                return int(steered[-1] * args[-1])
+        return real(*args, **options)
 
     def tried(pupil: Pupil, power: float) -> Lesson[bool]:
         steered.append(2**power)
@@ -91,9 +102,13 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
 
     def lesson(pupil: Pupil) -> Lesson[None]:
         steered.clear()
-        yield from leap(pupil, script)
-        for name in ("random", "uniform"):
-            setattr(pupil.task.rng, name, partial(draw, getattr(pupil.task.rng, name)))
+        yield from leap(pupil, script, gamble.averaged)
+        for source in (random, np.random, *pupil.generators()):
+            for name in (*_UNIFORM, *_WHOLE):
+                if real := getattr(source, name, None):
+                    # A generator that could not be exchanged stays as it is.
+                    with suppress(AttributeError):
+                        patches.enter_context(patch.object(source, name, partial(draw, name, real)))
         low, high = -length - 64.0, -8.0
         if (yield from tried(pupil, low)) and not (yield from tried(pupil, high)):
             while high - low > _GRAIN:
@@ -102,16 +117,13 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
             found.append(low)
 
     with ExitStack() as patches:
-        for module, names in ((random, ["random", "uniform"]), (np.random, ["random", "uniform", "rand"])):
-            for name in names:
-                patches.enter_context(patch.object(module, name, partial(draw, getattr(module, name))))
         replace(teacher, stops=[]).teach_at_size(script, gamble.length, lesson)
     return found[0] if found else None
 
 
 def samples_ever_wider(teacher: Teacher, plain: Gamble) -> Iterator[Hazard]:
     """A hazard if a sampler's noise grows with K. Its tails already cost the one logarithm."""
-    if not (lag := patience(teacher, plain)):
+    if not (lag := patience(teacher, plain := replace(plain, tries=FEWER_TRIES))):
         return
     # An agent with a bonus still wishes for the gamble nearly always at half that lag.
     if (wished_share(teacher, plain, lag / 2) or 1) >= MOSTLY_TRIED:

@@ -2,7 +2,7 @@
 
 A gamble lies some standard errors behind a well-known rival. The lag at which the agent gives it up is found
 for a fair coin in the smallest task. No sound agent needs less patience with more actions or states, a rarer
-win or a later stage. Each state is reached by one leap, so an agent with running averages is not tested.
+win or a later stage. Each state is reached by one leap, or by jumps if the agent has running averages.
 """
 
 import math
@@ -16,6 +16,7 @@ from ...sim.mdp import Setting
 from ...sim.terms import Limit
 from ..core.hazard import REGRET_CLAIMS, Hazard
 from ..designs.thresholds import LESS_PATIENCE, SEEN_GIVEN_UP
+from .choices import watch_choices
 from .jumping import Change, Climb, Pace
 from .numbers import Lost
 from .playing import Leg, Lesson, Pupil, Step
@@ -28,6 +29,11 @@ _WIN = 3 / 4
 # The lags that are tried, in standard errors. The last is a gap that played periods alone cannot show.
 _LAGS = [2 ** (step / 2) for step in range(-2, 25)]
 _CHOICES = 48
+# After so few tries, a standard error is still far larger than a tolerance for ties.
+FEWER_TRIES = 2**28
+# Running averages are tested at this gap, in standard deviations, behind a rival of so many periods. What
+# need only be known roughly gets the last number of periods.
+_JUMPED_GAP, _JUMPED, _ROUGHLY = 2**-7, 2**32, 2**20
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,8 @@ class Gamble:
     The win is a reward, or with a `fork` a next state that pays, among so many `successors`. The choice comes
     after `delay` idle stages. If the gamble is `hidden`, the choice is whether to walk up to it. Any other
     action never wins, and a spare state is never reached. The gamble has had so many `tries`, all else is
-    `known` from so many, and the task has this `length`.
+    `known` from so many, and the task has this `length`. An agent with running averages has the pace
+    `averaged`.
     """
 
     setting: Setting
@@ -52,6 +59,14 @@ class Gamble:
     tries: int = 2**40
     known: int = 2**56
     length: int = 2**66
+    averaged: Pace | None = None
+
+    def within(self, longest: float) -> "Gamble":
+        """The gamble in a task that is no longer than this."""
+        length = 2 ** int(math.log2(min(self.length, longest)))
+        return replace(
+            self, length=length, known=min(self.known, length >> 8), tries=min(self.tries, length >> 14)
+        )
 
     @property
     def horizon(self) -> int:
@@ -65,7 +80,7 @@ class Gamble:
         """The history in which the gamble is so far behind. A loop's `share` is its number of periods."""
         deviation = _WIN * math.sqrt(self.chance * (1 - self.chance))
         # A gap of few bits is added up without rounding.
-        digits, power = math.frexp(lag * deviation / math.sqrt(self.tries))
+        digits, power = math.frexp(max(_WIN - 1, min(1 - _WIN, lag * deviation / math.sqrt(self.tries))))
         gap = math.ldexp(round(64 * digits) / 64, power)
         loops = [
             Loop(legs := self._legs(action, won, gap * action), share=tries * chance / len(legs))
@@ -77,6 +92,20 @@ class Gamble:
         return Script(
             self.setting, self.horizon, self.states, common, rare, deviation, gap, actions=self.actions
         )
+
+    def balanced(self) -> Script:
+        """The history of a fair gamble in which wins and losses take turns, as a running average needs."""
+        script = self.script(_JUMPED_GAP * math.sqrt(self.tries))
+        rival, rare = (
+            [
+                leg
+                for pair in zip(*(self._legs(a, won, a * (script.gap or 0)) for won in (0, 1)), strict=True)
+                for leg in pair
+            ]
+            for a in (1, 0)
+        )
+        others = [Loop([*legs, *rival], share=_ROUGHLY / _JUMPED)] if (legs := self._others()) else []
+        return replace(script, common=[*others, Loop(rival)], rare=Loop(rare))
 
     def _legs(self, action: int, won: int, pay: float) -> list[Leg]:
         wait = [Step(0, 0, 0.0, 0)] * self.delay
@@ -106,13 +135,24 @@ class Gamble:
 
 def loses_patience(teacher: Teacher, plain: Gamble, limit: Limit) -> Iterator[Hazard]:
     """A hazard if some variation of the `plain` gamble is given up far sooner than that is."""
-    if not (kept := patience(teacher, plain)):
+    kept, tries = patience(teacher, plain), plain.tries
+    if not plain.averaged and tries > FEWER_TRIES:
+        # A tolerance for ties, or a floor on the bonus, distorts the lag after many tries.
+        earlier = patience(teacher, fewer := replace(plain, tries=FEWER_TRIES))
+        if earlier and (not kept or kept > 1.5 * earlier):
+            kept, plain = earlier, fewer
+    if not kept:
         return
     lag = kept / LESS_PATIENCE
-    for gamble in _variations(plain):
-        covered = gamble.states <= limit.S and gamble.actions <= limit.A and gamble.horizon <= limit.H
-        # An agent whose plans are stale after the leap would not even take the gamble when that is ahead.
-        if covered and _is_tried(teacher, gamble, lag) is False and _is_tried(teacher, gamble, -_LAGS[-1]):
+    for gamble in _variations(plain, tries):
+        if gamble.states > limit.S or gamble.actions > limit.A or gamble.horizon > limit.H:
+            continue
+        if plain.averaged:
+            sooner = (patience(teacher, gamble) or math.inf) < lag
+        else:
+            # An agent whose plans are stale after the leap would not even take the gamble when that is ahead.
+            sooner = _is_tried(teacher, gamble, lag) is False and _is_tried(teacher, gamble, -_LAGS[-1])
+        if sooner:
             words = (
                 f"With {plain.script(1)} and a fair coin, the agent still tried a noisy action that was "
                 f"{kept:.2g} standard errors behind. {gamble.words}, it gave one up at {lag:.2g}. "
@@ -122,10 +162,17 @@ def loses_patience(teacher: Teacher, plain: Gamble, limit: Limit) -> Iterator[Ha
             return
 
 
-def _variations(plain: Gamble) -> Iterator[Gamble]:
-    yield replace(plain, words="When it won once in 65,536 tries", chance=2**-16)
-    yield replace(plain, words="With A = 64", actions=64)
+def _variations(plain: Gamble, tries: int) -> Iterator[Gamble]:
+    """A rare win needs all the `tries` that there are. Running averages get the tasks with short periods."""
+    actions = 32 if plain.averaged else 64
+    yield replace(plain, words=f"With A = {actions}", actions=actions)
     yield replace(plain, words="With 62 more states", spare_states=62)
+    if plain.averaged:
+        return
+    if tries >= FEWER_TRIES:
+        yield replace(
+            plain, words=f"When it won once in 65,536 of {tries:.0e} tries", chance=2**-16, tries=tries
+        )
     if plain.setting == "episodic":
         yield replace(plain, words="After 62 idle stages", delay=62)
     if plain.fork:
@@ -135,6 +182,11 @@ def _variations(plain: Gamble) -> Iterator[Gamble]:
 
 def patience(teacher: Teacher, gamble: Gamble) -> float | None:
     """The largest lag at which the gamble is still tried, or None if a leap does not show one."""
+    if gamble.averaged:
+        teacher = replace(teacher, work=replace(teacher.work), stops=[])
+        script = replace(gamble.balanced(), longest=gamble.length)
+        seen = watch_choices(teacher, script, gamble.averaged, min(_JUMPED, gamble.length // 32))
+        return seen[-2].behind if not teacher.stops and len(seen) > 1 and seen[-1].gave_up else None
     kept = bisect_left(_LAGS, True, key=lambda lag: not _is_tried(teacher, gamble, lag))
     return _LAGS[kept - 1] if 0 < kept < len(_LAGS) else None
 
@@ -149,7 +201,7 @@ def wished_share(teacher: Teacher, gamble: Gamble, lag: float, choices: int = _C
     script, seen = gamble.script(lag), list[float]()
 
     def lesson(pupil: Pupil) -> Lesson[None]:
-        yield from leap(pupil, script)
+        yield from leap(pupil, script, gamble.averaged)
         pupil.wishes.clear()
         pupil.asked_at = gamble.delay
         yield from script.rare.legs[:1] * choices
@@ -160,10 +212,15 @@ def wished_share(teacher: Teacher, gamble: Gamble, lag: float, choices: int = _C
     return seen[0] if seen else None
 
 
-def leap(pupil: Pupil, script: Script) -> Lesson[None]:
-    """Gives the agent the counts and sums of `share` periods of each loop, and lets its plans catch up."""
+def leap(pupil: Pupil, script: Script, averaged: Pace | None) -> Lesson[None]:
+    """Gives the agent the counts and sums of `share` periods of each loop, and lets its plans catch up.
+
+    Running averages are jumped until they tell the actions apart, and then only the counts leap.
+    """
     loops, changes = [*script.common, script.rare], list[Change]()
     yield from (everything := [leg for loop in loops for leg in loop.legs])
+    if averaged:
+        yield from Climb(pupil, everything, averaged).to(_ROUGHLY)
     # Every change is measured first, since no later one would show beside such large counts.
     for loop in loops:
         changes.append((yield from Climb(pupil, loop.period, Pace()).measure()))
@@ -175,6 +232,7 @@ def leap(pupil: Pupil, script: Script) -> Lesson[None]:
         # So early, only a count or a sum changes by the same amount twice.
         bend = np.abs(change.slope - change.before)
         straight = (bend <= change.rounding) & (np.abs(change.slope) > 64 * change.rounding)
+        straight = change.counters if averaged else straight
         added[change.places[straight]] += float(loop.share) * change.slope[straight]
     pupil.set_numbers(np.where(added != 0, now.values + added, np.nan))
     # An agent may back up one entry in each step, which shrinks an error by gamma when discounted.

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from ...sim.errors import AgentError
 from ...sim.hosting import PythonAgent
+from ...sim.jobs.job import JobRunner
 from ...sim.terms import Limit
 from ..core.context import Context
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from .syllabus import CLAIMS, Syllabus, untested
+from .syllabus import CLAIMS, PARTS, Syllabus, untested
+from .tables import OPTIMISM
 
-# The work for all first looks at the claims that share a limit.
+# The work for all first looks in one job.
 _WORK = {"quick": 16_000_000, "full": 128_000_000}
 # An agent's only claim about regret, if it is the first, takes the tests of the second.
 _ALONE, _STAND_IN = "regret.horizon", "regret.sqrt"
@@ -17,24 +19,24 @@ _ALONE, _STAND_IN = "regret.horizon", "regret.sqrt"
 
 @dataclass(frozen=True)
 class FindLateFaults:
-    """A job. The claims that share a limit are tested together. `stated` are those whose limit was given."""
+    """A job: one `part` of the tests of the `claims` that share a `limit`, which may have been `stated`."""
 
     agent: PythonAgent
-    limits: tuple[tuple[str, Limit], ...]
-    stated: frozenset[str]
+    limit: Limit
+    claims: frozenset[str]
+    stated: bool
+    part: str
     seed: int
     work: int
     steps = 100_000
 
     def run(self) -> tuple[Hazard, ...]:
-        found: list[Hazard] = []
-        for limit in dict.fromkeys(limit for _, limit in self.limits):
-            claims = frozenset(claim for claim, own in self.limits if own == limit)
-            stated = bool(claims & self.stated)
-            tested = _renamed(claims, _ALONE, _STAND_IN)
-            for hazard in Syllabus(self.agent, limit, tested, stated, self.seed, self.work).hazards():
-                own = _renamed(hazard.claims, _STAND_IN, _ALONE) if _ALONE in claims else hazard.claims
-                found.append(replace(hazard, claims=own))
+        tested = _renamed(self.claims, _ALONE, _STAND_IN)
+        found = Syllabus(self.agent, self.limit, tested, self.stated, self.seed, self.work).hazards(
+            [self.part]
+        )
+        if _ALONE in self.claims:
+            return tuple(replace(one, claims=_renamed(one.claims, _STAND_IN, _ALONE)) for one in found)
         return tuple(found)
 
 
@@ -46,14 +48,36 @@ def _tested_claims(agent: PythonAgent) -> frozenset[str]:
     return agent.claims & (CLAIMS if agent.claims & REGRET_CLAIMS else CLAIMS | {_ALONE})
 
 
-def late_job(agent: PythonAgent, seed: int, profile: str = "quick") -> FindLateFaults:
-    limits = tuple((claim, agent.terms.limit(claim)) for claim in sorted(_tested_claims(agent)))
-    return FindLateFaults(agent, limits, frozenset(agent.terms.limits), seed, _WORK[profile])
+def find_late_faults(
+    runner: JobRunner, agent: PythonAgent, seed: int, profile: str = "quick"
+) -> tuple[Hazard, ...]:
+    """For each claim, the first hazard that a part of the syllabus shows."""
+    groups: dict[Limit, frozenset[str]] = {}
+    for claim in sorted(_tested_claims(agent)):
+        limit = agent.terms.limit(claim)
+        groups[limit] = groups.get(limit, frozenset()) | {claim}
+    jobs = [
+        FindLateFaults(
+            agent, limit, claims, not claims.isdisjoint(agent.terms.limits), part, seed, _WORK[profile]
+        )
+        for limit, claims in groups.items()
+        for part in PARTS
+    ]
+    found: list[Hazard] = []
+    blocked = frozenset[str]()
+    for job, hazards in zip(jobs, runner.map(jobs), strict=True):
+        # These choices were spared the harder tests on the strength of a table that has not held.
+        if job.part == "choices" and job.claims & blocked >= OPTIMISM and job.claims - blocked:
+            (hazards,) = runner.map([replace(job, claims=job.claims - blocked)])
+        for hazard in hazards:
+            found += [replace(hazard, claims=hazard.claims - blocked)] * (not hazard.claims <= blocked)
+            blocked |= hazard.claims
+    return tuple(found)
 
 
 def late_hazards(agent: PythonAgent, context: Context) -> tuple[Hazard, ...]:
     """The hazards of the agent's late states."""
     try:
-        return context.runner.map([late_job(agent, context.seed, context.profile)])[0]
+        return find_late_faults(context.runner, agent, context.seed, context.profile)
     except AgentError as error:
         return (untested(error.message, _tested_claims(agent)),)

@@ -24,6 +24,14 @@ class Lost(Exception):
     """The agent cannot be moved on. The message says why, as a clause about the agent."""
 
 
+class OpenGenerator(np.random.Generator):
+    """A generator whose methods a lesson can replace."""
+
+
+class _OpenState(np.random.RandomState):
+    """The same for NumPy's older generator."""
+
+
 @dataclass(frozen=True)
 class Numbers:
     """The numbers of an agent at one moment.
@@ -104,7 +112,8 @@ class Walk:
         elif isinstance(held, set | frozenset):
             self._members += [item for item in held if isinstance(item, _SCALARS) and abs(item) < _LARGEST]
         elif isinstance(held, GENERATORS):
-            self.generators.append(held)
+            self._seen[id(held)] = held if self._new is None else _opened(held)
+            self.generators.append(self._seen[id(held)])
         elif isinstance(held, FrameType):
             self._frame(held)
         elif isinstance(held, FunctionType):
@@ -153,6 +162,13 @@ class Walk:
         self._each(sorted(frame.f_locals.items()), changed.__setitem__)
         if changed:
             set_locals(frame, changed)
+
+
+def _opened(generator: Any) -> Any:
+    """A generator that draws from the same stream, and whose methods can be replaced."""
+    if type(generator) is np.random.Generator:
+        return OpenGenerator(generator.bit_generator)
+    return _OpenState(generator._bit_generator) if type(generator) is np.random.RandomState else generator
 
 
 def set_locals(frame: FrameType, values: dict[str, Any]) -> None:

@@ -25,11 +25,11 @@ from ...sim.experiment import Task
 from ...sim.hosting import PythonAgent, Stop, View
 from ...sim.hosting.containment import ReachedOut, contained
 from ...sim.hosting.errors import CRASHES, crash
-from ...sim.hosting.holdings import GLOBAL_GENERATORS, Holdings, content_of
+from ...sim.hosting.holdings import GENERATORS, GLOBAL_GENERATORS, Holdings, content_of
 from ...sim.hosting.imports import is_users
 from ...sim.hosting.python_agent import seed_global_generators
 from ...sim.jobs import job
-from .numbers import Growing, Lost, Numbers, Vector, Walk, literals, set_locals
+from .numbers import Growing, Lost, Numbers, OpenGenerator, Vector, Walk, literals, set_locals
 from .stand_ins import StandIns
 
 # Built-in agents are in the same package as the host.
@@ -65,10 +65,6 @@ class Offer:
 Lesson = Generator[Leg | Offer, None, Result]
 
 
-class _Generator(np.random.Generator):
-    """A generator whose methods a lesson can replace."""
-
-
 class _Spent(BaseException):
     """Unwinds the agent's code when the work is used up. An `except Exception` of its own lets this by."""
 
@@ -100,6 +96,7 @@ class Pupil:
         # Whether each piece of code that has run is the agent's, and the globals of those that are.
         self._codes: dict[CodeType, bool] = {}
         self._scopes: dict[int, dict[str, Any]] = {}
+        self._kinds: dict[type, bool] = {}
 
     def take(self, lesson: "Callable[[Pupil], Lesson[None]]") -> str | None:
         """Plays the lesson. If it cannot be played to its end, returns why, as a clause about the agent.
@@ -145,6 +142,11 @@ class Pupil:
         """The states of the generators that the agent can draw from."""
         generators = [self.task.rng, *GLOBAL_GENERATORS.values(), *self._walked(None).generators]
         return [content_of(generator) for generator in generators]
+
+    def generators(self) -> list[Any]:
+        """The task's generator and the agent's own, which are exchanged for ones with replaceable methods."""
+        same = np.full(len(self.numbers().values), np.nan)
+        return list({id(one): one for one in (self.task.rng, *self._walked(same).generators)}.values())
 
     def literals(self) -> set[float]:
         """The numbers that are written in the agent's code, as far as that has run."""
@@ -247,9 +249,14 @@ class Pupil:
 
         An object of the agent's own may, even if it can be called.
         """
+        if (kind := type(held)) not in self._kinds:
+            self._kinds[kind] = self._is_state_of_its_kind(held)
+        return self._kinds[kind]
+
+    def _is_state_of_its_kind(self, held: Any) -> bool:
         if inspect.isroutine(held) or isinstance(held, type | np.ufunc):
             return False
-        plain = type(held).__module__ in ("builtins", "collections", "numpy")
+        plain = type(held).__module__ in ("builtins", "collections", "numpy") or isinstance(held, GENERATORS)
         return plain or Holdings(self._agent.source.packages, False).enters(held)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
@@ -279,4 +286,4 @@ def teach(
     agent: PythonAgent, task: Task, work: Work, lesson: Callable[[Pupil], Lesson[None]], seed: int
 ) -> str | None:
     """Plays the lesson with a fresh agent, whose generator has this seed. Returns why it broke off, if so."""
-    return Pupil(agent, replace(task, rng=_Generator(np.random.PCG64(seed))), work).take(lesson)
+    return Pupil(agent, replace(task, rng=OpenGenerator(np.random.PCG64(seed))), work).take(lesson)

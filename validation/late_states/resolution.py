@@ -2,17 +2,17 @@
 
 Both actions are played for a few periods, and one leap then takes their counts and sums to about K. The least
 gap that is resolved at one K says by which K a far smaller gap must be. A tolerance for ties fails that, and
-a wide bonus does not.
+a wide bonus does not. A fixed tolerance that is no larger than the default of `np.isclose` is allowed.
 """
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from ..designs.thresholds import FINEST_GAP, LEAPT_GAP, SEEN_GIVEN_UP, SPARE_RESOLUTION
-from .jumping import Climb, Pace
+from ..designs.thresholds import FINEST_GAP, LEAPT_GAP, SEEN_GIVEN_UP, SPARE_RESOLUTION, UNTIED_GAP
+from .jumping import ROUNDED_REACH, Climb, Pace
 from .playing import Leg, Lesson, Pupil
 from .scripts import Script
 from .trust import Teacher
@@ -25,12 +25,14 @@ _CHOICES, _FEW_ROUNDS, _MANY_ROUNDS = 48, 4, 32
 _CONFIRMATIONS = 8
 
 
-def resolves_small_gaps(teacher: Teacher, rivals: Callable[[float], Script]) -> bool | Hazard:
+def resolves_small_gaps(
+    teacher: Teacher, rivals: Callable[[float], Script], finest: float = FINEST_GAP
+) -> bool | Hazard:
     """True if it does, a hazard if it does not, and False if a leap does not move the agent's choices.
 
     `rivals` makes the script for a gap, in standard deviations.
     """
-    gaps = [gap for power in range(64, 0, -1) if 2 * FINEST_GAP < (gap := 2.0**-power) <= LEAPT_GAP]
+    gaps = [gap for power in range(64, 0, -1) if 2 * finest < (gap := 2.0**-power) <= LEAPT_GAP]
     for length in _MEASURED:
         if _resolves(teacher, rivals(LEAPT_GAP), length, _FEW_ROUNDS):
             break
@@ -41,37 +43,71 @@ def resolves_small_gaps(teacher: Teacher, rivals: Callable[[float], Script]) -> 
             gaps[:-1], True, key=lambda gap: bool(_resolves(teacher, rivals(gap), length, _FEW_ROUNDS))
         )
     ]
-    needed, script = round(length * (SPARE_RESOLUTION * least / FINEST_GAP) ** 2), rivals(FINEST_GAP)
+    needed, script = round(length * (SPARE_RESOLUTION * least / finest) ** 2), rivals(finest)
     for labelled in (script, _swapped(script)):
         if (resolved := _resolves(teacher, labelled, needed, _MANY_ROUNDS)) is None:
             return False
         if resolved:
             continue
-        # An agent that draws only now and then may have resolved the first gap by luck.
-        others = (replace(teacher, seed=teacher.seed + run) for run in range(1, _CONFIRMATIONS + 1))
-        if not all(_resolves(other, rivals(2 * least), length, _FEW_ROUNDS) for other in others):
+        if not _always_resolves(teacher, rivals(2 * least), length):
             return False
         # A tolerance that shrinks at all costs only a constant at a fixed gap.
         shrinks = _resolves(teacher, labelled, _ENDLESS, _MANY_ROUNDS)
-        tries = _ENDLESS if shrinks is False else needed
-        words = (
-            f"With {script}, the agent told two actions apart at a gap of {rivals(least).gap:.2g} after "
-            f"{length:.0e} rounds of both. At a gap of {script.gap:.2g} it still took the worse one after "
-            f"{tries:.0e}. The least gap must shrink like 1 / sqrt(K), and a tolerance for ties does not."
-        )
-        return Hazard("late.tolerance", words, None, frozenset({"regret.sqrt"}) if shrinks else REGRET_CLAIMS)
+        if shrinks is False and finest < UNTIED_GAP:
+            return resolves_small_gaps(teacher, rivals, UNTIED_GAP)
+        hazard = _tolerance(rivals(2 * least), length, script, _ENDLESS if shrinks is False else needed)
+        return replace(hazard, claims=frozenset({"regret.sqrt"})) if shrinks else hazard
     return True
 
 
-def _resolves(teacher: Teacher, script: Script, length: int, rounds: int) -> bool | None:
-    """Whether the agent gives up the worse action after so many periods. None if the lesson broke off."""
-    # The worse action is the less tried one, as it is in a real run.
-    period, seen = [*script.common[0].legs * 2, *script.rare.legs], list[bool]()
+def keeps_a_tolerance(
+    rivals: Callable[[float], Script], teacher: Teacher, script: Script, pace: Pace
+) -> Iterator[Hazard]:
+    """The same test for an agent with running averages, which is jumped as far as those go."""
+    # An agent that restarts at powers of two is met between them.
+    late, wide = ROUNDED_REACH * 3 // 4, rivals(LEAPT_GAP / 2)
+    early = round(late * (UNTIED_GAP / (LEAPT_GAP / 2) / SPARE_RESOLUTION) ** 2)
+    for label in (lambda same: same, _swapped):
+        tied = _resolves(teacher, label(script), late, _FEW_ROUNDS, pace) is False
+        if tied and _always_resolves(teacher, label(wide), early, pace):
+            yield _tolerance(wide, early, script, late)
+            return
+
+
+def _tolerance(wide: Script, early: int, fine: Script, late: int) -> Hazard:
+    words = (
+        f"With {fine}, the agent told two actions apart at a gap of {wide.gap:.2g} after {early:.0e} rounds "
+        f"of both. At a gap of {fine.gap:.2g} it still took the worse one after {late:.0e}. The least gap "
+        "must shrink like 1 / sqrt(K), and a tolerance for ties does not."
+    )
+    return Hazard("late.tolerance", words, None, REGRET_CLAIMS)
+
+
+def _always_resolves(teacher: Teacher, script: Script, length: int, averaged: Pace | None = None) -> bool:
+    """An agent that draws only now and then may resolve a gap by luck."""
+    others = (replace(teacher, seed=teacher.seed + run) for run in range(1, _CONFIRMATIONS + 1))
+    return all(_resolves(other, script, length, _FEW_ROUNDS, averaged) for other in others)
+
+
+def _resolves(
+    teacher: Teacher, script: Script, length: int, rounds: int, averaged: Pace | None = None
+) -> bool | None:
+    """Whether the agent gives up the worse action after so many periods. None if the lesson broke off.
+
+    It leaps there, unless it has running averages, which are jumped at the pace `averaged`.
+    """
+    # The worse action is the less tried one, as in a real run. Jumps end before a bonus has run out, so there
+    # both are tried alike, and their bonuses cancel.
+    rival = script.common[0].legs * (
+        len(script.rare.legs) // len(script.common[0].legs) * (1 if averaged else 2)
+    )
+    period, seen = [*rival, *script.rare.legs], list[bool]()
     worse = script.rare.legs[0][0].action
 
     def lesson(pupil: Pupil) -> Lesson[None]:
-        yield from (climb := Climb(pupil, period, Pace())).play(8)
-        climb.jump((yield from climb.measure()), length)
+        yield from (climb := Climb(pupil, period, averaged or Pace())).to(length if averaged else 8)
+        if not averaged:
+            climb.jump((yield from climb.measure()), length)
         for _ in range(rounds):
             pupil.wishes.clear()
             yield from climb.play(math.ceil(_CHOICES / len(script.rare.legs) / 3))
@@ -80,7 +116,9 @@ def _resolves(teacher: Teacher, script: Script, length: int, rounds: int) -> boo
                 return
         seen.append(False)
 
-    replace(teacher, stops=[]).teach_at_size(script, 4 * len(period) * length, lesson)
+    # A slack of 1 / sqrt(K) is sound, so a history of jumps is only the start of its task.
+    size = (1024 if averaged else 4) * len(period) * length
+    replace(teacher, stops=[]).teach_at_size(script, size, lesson)
     return seen[0] if seen else None
 
 

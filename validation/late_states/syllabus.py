@@ -9,14 +9,14 @@ from ...sim.hosting import PythonAgent
 from ...sim.mdp import Setting
 from ...sim.terms import Limit
 from ..core.hazard import REGRET_CLAIMS, TABLE_CLAIMS, Hazard
-from ..designs.thresholds import LEAST_JUMPED, RAISED_RATE, UNLIKE_ROUTES
+from ..designs.thresholds import LEAST_JUMPED, RAISED_RATE, UNLIKE_ROUTES, UNTIED_GAP, WITHIN_RUNS
 from . import choices, tables
 from .forcing import forces_too_much, samples_ever_wider
 from .gambles import Gamble, loses_patience
 from .growth import outgrows_its_order
 from .jumping import Pace
 from .playing import TOO_SLOW, Lesson, Pupil, Work
-from .resolution import resolves_small_gaps
+from .resolution import keeps_a_tolerance, resolves_small_gaps
 from .scaling import falls_behind
 from .scripts import (
     Script,
@@ -38,6 +38,10 @@ from .turning import choice_follows, table_follows
 
 UNTESTED = "late.untested"
 CLAIMS = TABLE_CLAIMS | REGRET_CLAIMS
+# The parts of the syllabus, of which each can be given by itself.
+PARTS = ("losses", "growth", "table", "choices", "gambles")
+# The signs that count under a limit on K that real runs reach.
+_TOO_LITTLE = {"late.bias", "late.margin", "late.gives_up", "late.posterior", "late.patience"}
 _HORIZONS = {"episodic": (2, 4, 8, 16, 64), "discounted": (2, 4, 8, 16, 1024)}
 # One lesson may take this share of the work, and a fan is given the horizon of a fork that took the second.
 _SHARE, _FAN_SHARE = 1 / 4, 1 / 50
@@ -96,34 +100,41 @@ class Syllabus:
         self._costs: dict[int, int] = {}
         self._levels: dict[int, tuple[str, float]] = {}
 
-    def hazards(self) -> list[Hazard]:
+    def hazards(self, parts: Iterable[str] = PARTS) -> list[Hazard]:
         first = fork(self._setting, 2) if self._forks else coin(self._setting)
         if self._limit.K < LEAST_JUMPED or first.horizon > self._limit.H:
             return []
         if not self._teacher.keeps_its_size(self._fitted(first)):
             self._twins = self._limit.A >= 2
             if not (self._twins and self._teacher.keeps_its_size(self._fitted(first))):
-                return [untested(f"With {first}, {self._teacher.stops[-1]}.", self._open)]
-        shows_table = self._shows_table(self._fitted(first))
-        if self._limit.A >= 2 and self._open & REGRET_CLAIMS:
+                self._require(CLAIMS, f"With {first}, {self._teacher.stops[-1]}.")
+        for part in parts:
+            if self._open:
+                self._give_part(part, first)
+        return self._found
+
+    def _give_part(self, part: str, first: Script) -> None:
+        chooses = self._limit.A >= 2 and self._open & REGRET_CLAIMS
+        if part == "losses" and chooses:
             self._require(REGRET_CLAIMS, self._give(sure_bandit(self._setting), choices.keeps_losing))
-            self._require(frozenset({"regret.log"}), self._of_growth() if math.isinf(self._limit.K) else None)
-        if shows_table and self._open & TABLE_CLAIMS:
+        elif part == "growth" and chooses and math.isinf(self._limit.K):
+            self._require(frozenset({"regret.log"}), self._of_growth())
+        elif part == "table" and self._open & TABLE_CLAIMS and self._shows_table(self._fitted(first)):
             if (why := self._of_table()) and NOT_MOVED in why:
                 self._first_reading = tables.BEFORE_RESTARTS
                 why = self._of_table()
             self._require(TABLE_CLAIMS, why or self._give(first, table_follows))
-        if self._limit.A >= 2 and self._open & REGRET_CLAIMS:
+        elif part == "choices" and chooses:
             # An agent whose table stays optimistic and comes down has shown how long it keeps trying.
-            covered = shows_table and self._open >= OPTIMISM
+            covered = self._open >= OPTIMISM and self._shows_table(self._fitted(first))
             pace = self._teacher.pace(self._fitted(first))
             why = self._of_choices(pace, not covered) if pace else f"With {first}, {self._teacher.stops[-1]}."
             self._require(REGRET_CLAIMS, None if covered else why)
-        if self._limit.A >= 2 and math.isinf(self._limit.K) and self._open & (REGRET_CLAIMS | OPTIMISM):
-            self._add(self._of_gambles(first))
-        if self._forks and math.isinf(self._limit.H) and self._open & REGRET_CLAIMS:
-            self._add(self._compounding_rate())
-        return self._found
+        elif part == "gambles":
+            if self._limit.A >= 2 and self._open & (REGRET_CLAIMS | OPTIMISM):
+                self._add(self._of_gambles(first))
+            if self._forks and math.isinf(self._limit.H) and self._open & REGRET_CLAIMS:
+                self._add(self._compounding_rate())
 
     def _of_growth(self) -> str | None:
         """Tests the order of the regret where the bad action is a gamble or, failing that, without noise."""
@@ -186,6 +197,10 @@ class Syllabus:
         episodic = self._setting == "episodic"
         whole = episodic and not pace.stiffness and self._teacher.tosses_rewards()
         trial = _Trial(fine, min(2**-4, max(2**-10, 8 * fine)), whole, deep and episodic and not whole)
+        if deep and pace.stiffness and math.isinf(self._limit.K):
+            for horizon in [1] * self._coins + [2] * (self._forks and episodic):
+                make = partial(rivals, self._setting, horizon, 0)
+                self._give(make(UNTIED_GAP), partial(keeps_a_tolerance, make), REGRET_CLAIMS)
         if self._coins and (why := self._at_fine_gap(trial, 1)):
             return why
         if not self._forks or (spare := self._limit.S - rivals(self._setting, 2, 0, fine).states) < 0:
@@ -280,14 +295,16 @@ class Syllabus:
         return why if self._give(left_free(free), test) else None
 
     def _of_gambles(self, first: Script) -> Iterator[Hazard]:
-        """The tests by single leaps, which move only an agent that has no running averages."""
-        if self._teacher.pace(self._fitted(first)) == Pace():
-            for is_fork in [True] * (self._forks and self._setting == "episodic") + [False] * self._coins:
-                teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
-                yield from loses_patience(teacher, plain := Gamble(self._setting, is_fork), self._limit)
-                if self._open & REGRET_CLAIMS:
-                    yield from forces_too_much(teacher, plain)
-                if "regret.log" in self._open:
+        """Tests how long a gamble is tried in stranger tasks and, without a limit on K, in longer ones."""
+        if not (pace := self._teacher.pace(self._fitted(first))):
+            return
+        for is_fork in [True] * (self._forks and self._setting == "episodic") + [False] * self._coins:
+            teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
+            plain = Gamble(self._setting, is_fork, averaged=pace if pace.stiffness else None)
+            yield from loses_patience(teacher, plain.within(self._limit.K), self._limit)
+            if math.isinf(self._limit.K) and self._open & REGRET_CLAIMS:
+                yield from forces_too_much(teacher, plain)
+                if "regret.log" in self._open and not pace.stiffness:
                     yield from samples_ever_wider(teacher, plain)
 
     def _compounding_rate(self) -> Iterator[Hazard]:
@@ -380,7 +397,8 @@ class Syllabus:
 
     def _add(self, hazards: Iterable[Hazard]) -> None:
         for hazard in hazards:
-            if claims := hazard.claims & self._open:
+            counts = self._limit.K >= WITHIN_RUNS or hazard.id in _TOO_LITTLE
+            if counts and (claims := hazard.claims & self._open):
                 words = hazard.words if hazard.id == UNTESTED else f"{hazard.words} {_JUMPED}"
                 self._found.append(replace(hazard, words=words, claims=claims))
                 self._open -= claims

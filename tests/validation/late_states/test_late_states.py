@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from regretlab.sim.agents.loading import load_agent
 from regretlab.sim.hosting import python_agent
+from regretlab.sim.jobs.inline import Inline
 from regretlab.sim.terms import Limit, read_terms
 from regretlab.validation import audit
 from regretlab.validation.calibration.specimens import planners, variants
@@ -42,7 +43,7 @@ def teacher_of(code, setting="episodic"):
 def found(code, claims=None, setting="episodic", **limit):
     agent = python_agent(code, {}, setting, claims)
     agent = replace(agent, terms=read_terms(None, {"*": limit} if limit else None, setting, {}))
-    return {hazard.id: hazard for hazard in hazards.late_job(agent, 0).run()}
+    return {hazard.id: hazard for hazard in hazards.find_late_faults(Inline(), agent, 0)}
 
 
 def on_table(code, script, **limit):

@@ -11,7 +11,7 @@ from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
 from regretlab.validation.late_states import choices
 from regretlab.validation.late_states.jumping import Pace
 from regretlab.validation.late_states.playing import Work
-from regretlab.validation.late_states.resolution import resolves_small_gaps
+from regretlab.validation.late_states.resolution import keeps_a_tolerance, resolves_small_gaps
 from regretlab.validation.late_states.scripts import coin, fork, rivals, sure_bandit
 from regretlab.validation.late_states.syllabus import Syllabus
 from regretlab.validation.late_states.trust import Teacher
@@ -88,7 +88,8 @@ def test_restarts_cost_a_second_logarithm():
 @pytest.mark.parametrize(
     ("options", "claims"),
     [
-        ({"slack": lambda K: 1e-6}, LOG | SQRT),
+        ({"slack": lambda K: 2e-5}, LOG | SQRT),
+        ({"slack": lambda K: 1e-5}, None),
         ({"slack": lambda K: K**-0.3}, SQRT),
         ({"slack": lambda K: K**-0.5}, None),
         ({"slack": lambda K: 1e-9}, None),
@@ -150,6 +151,15 @@ class Dithering(Index):
         return self.rng.integers(len(self.n)) if at_random else super().act(h, state)
 
 
+class Lottery(Index):
+    def __init__(self, task):
+        super().__init__(task)
+        self.own = np.random.RandomState(0)
+
+    def act(self, h, state):
+        return self.own.randint(2) if self.own.randint(10**9) == 0 else super().act(h, state)
+
+
 class Sampling(Index):
     def __init__(self, task, variance):
         super().__init__(task, lambda n, t, K: self.rng.normal(size=len(n)) * np.sqrt(variance(t) / n))
@@ -164,6 +174,8 @@ class Sampling(Index):
         (partial(Dithering, rate=lambda t, K: 5000 / t), set()),
         (partial(Index, bonus=lambda n, t, K: np.sqrt(math.log(K) / n) + (n < t**0.53 / 99)), LOG | SQRT),
         (partial(Index, bonus=lambda n, t, K: 9 * np.sqrt(math.log(K) / n / len(n))), LOG | SQRT),
+        (partial(Index, bonus=lambda n, t, K: np.maximum(2e-5, np.sqrt(math.log(K) / n))), LOG | SQRT),
+        (Lottery, LOG | SQRT),
         (partial(Sampling, variance=math.log), LOG),
         (partial(Sampling, variance=lambda t: 100), set()),
     ],
@@ -232,3 +244,41 @@ def test_an_agent_must_go_by_the_expected_return(worth, words):
 
 def test_an_agent_whose_news_travels_one_stage_at_a_time_is_not_blocked():
     assert syllabus_of(Backups).hazards() == []
+
+
+class Averaging:
+    """A bandit agent whose bonus is part of a running average. It shrinks like A to the `power`."""
+
+    def __init__(self, task, slack=0.0, power=0.0, epsilon=0.0):
+        self.Q, self.n = np.ones(task.actions), np.zeros(task.actions, int)
+        self.width = 4 * math.sqrt(math.log(task.steps)) / task.actions**power
+        self.slack, self.epsilon, self.own = slack, epsilon, np.random.default_rng(0)
+
+    def act(self, h, state):
+        return 0 if self.own.random() < self.epsilon else (self.Q.max() - self.slack <= self.Q).argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        self.n[action] += 1
+        n = self.n[action]
+        self.Q[action] += 2 / (1 + n) * (reward + self.width / math.sqrt(n) - self.Q[action])
+
+
+@pytest.mark.parametrize(
+    ("options", "limit", "ids"),
+    [
+        ({}, {}, []),
+        ({"power": 0.5}, {}, ["late.patience"]),
+        ({"power": 0.5}, {"K": 10**11}, ["late.patience"]),
+        ({"epsilon": 1e-12}, {}, ["late.forced"]),
+    ],
+)
+def test_running_averages_get_the_gambles_by_jumps(options, limit, ids):
+    syllabus = syllabus_of(partial(Averaging, **options), H=1, S=1, **limit)
+    assert [hazard.id for hazard in syllabus.hazards(["gambles"])] == ids
+
+
+@pytest.mark.parametrize(("slack", "claims"), [(1e-5, set()), (1e-4, LOG | SQRT)])
+def test_running_averages_may_not_keep_a_tolerance(slack, claims):
+    syllabus, make = syllabus_of(partial(Averaging, slack=slack), H=1, S=1), partial(rivals, "episodic", 1, 0)
+    syllabus._give(make(2**-15), partial(keeps_a_tolerance, make))
+    assert blocked(syllabus) == claims
