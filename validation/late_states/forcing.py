@@ -90,7 +90,7 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
         if steered and not options:
             if name in _UNIFORM and args in ((), (0, 1)):
                 return steered[-1]
-            if name in _WHOLE and args[:-1] in ((), (0,)) and np.isscalar(args[-1]) and args[-1] > _LOTS:
+            if name in _WHOLE and args[:-1] in ((), (0,)) and isinstance(args[-1], int) and args[-1] > _LOTS:
                 return int(steered[-1] * args[-1])
         return real(*args, **options)
 

@@ -183,7 +183,7 @@ def _variations(plain: Gamble, tries: int) -> Iterator[Gamble]:
 def patience(teacher: Teacher, gamble: Gamble) -> float | None:
     """The largest lag at which the gamble is still tried, or None if a leap does not show one."""
     if gamble.averaged:
-        teacher = replace(teacher, work=replace(teacher.work), stops=[])
+        teacher = replace(teacher, stops=[])
         script = replace(gamble.balanced(), longest=gamble.length)
         seen = watch_choices(teacher, script, gamble.averaged, min(_JUMPED, gamble.length // 32))
         return seen[-2].behind if not teacher.stops and len(seen) > 1 and seen[-1].gave_up else None
@@ -208,7 +208,9 @@ def wished_share(teacher: Teacher, gamble: Gamble, lag: float, choices: int = _C
         seen.append(pupil.wishes.count(0) / choices)
 
     # Each leap may take all of the teacher's work, so that a dear task does not starve those after it.
-    replace(teacher, work=replace(teacher.work), stops=[]).teach_at_size(script, gamble.length, lesson)
+    # Jumps are dearer, and share it.
+    work = teacher.work if gamble.averaged else replace(teacher.work)
+    replace(teacher, work=work, stops=[]).teach_at_size(script, gamble.length, lesson)
     return seen[0] if seen else None
 
 

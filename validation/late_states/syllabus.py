@@ -301,7 +301,8 @@ class Syllabus:
         for is_fork in [True] * (self._forks and self._setting == "episodic") + [False] * self._coins:
             teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
             plain = Gamble(self._setting, is_fork, averaged=pace if pace.stiffness else None)
-            yield from loses_patience(teacher, plain.within(self._limit.K), self._limit)
+            ahead = replace(teacher, work=replace(teacher.work))
+            yield from loses_patience(ahead, plain.within(self._limit.K), self._limit)
             if math.isinf(self._limit.K) and self._open & REGRET_CLAIMS:
                 yield from forces_too_much(teacher, plain)
                 if "regret.log" in self._open and not pace.stiffness:

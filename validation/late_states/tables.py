@@ -247,6 +247,8 @@ def thin_margin(course: Course) -> Iterator[Hazard]:
 
 def shrinking_margin(courses: Sequence[Course]) -> Iterator[Hazard]:
     """A hazard if the bonus grows more slowly with H than the noise does, over these three horizons."""
+    if not all(course.margins for course in courses):
+        return
     # In the last readings, the excess of the later states begins to count.
     reading = max(0, min(len(course.margins) for course in courses) - LASTING)
     errors = [course.margins[reading].errors for course in courses]

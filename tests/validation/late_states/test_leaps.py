@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from regretlab.sim.hosting import python_agent
 from regretlab.sim.terms import Limit
+from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
 from regretlab.validation.late_states import choices
 from regretlab.validation.late_states.jumping import Pace
@@ -14,6 +15,7 @@ from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.resolution import keeps_a_tolerance, resolves_small_gaps
 from regretlab.validation.late_states.scripts import coin, fork, rivals, sure_bandit
 from regretlab.validation.late_states.syllabus import Syllabus
+from regretlab.validation.late_states.tables import Course, shrinking_margin
 from regretlab.validation.late_states.trust import Teacher
 
 LOG, SQRT = {"regret.log"}, {"regret.sqrt"}
@@ -282,3 +284,9 @@ def test_running_averages_may_not_keep_a_tolerance(slack, claims):
     syllabus, make = syllabus_of(partial(Averaging, slack=slack), H=1, S=1), partial(rivals, "episodic", 1, 0)
     syllabus._give(make(2**-15), partial(keeps_a_tolerance, make))
     assert blocked(syllabus) == claims
+
+
+def test_a_table_is_not_blocked_under_a_limit_on_k_that_leaves_no_rare_visits():
+    agent, claims = python_agent(Planner, {}, "episodic"), frozenset({"optimism.frequency"})
+    assert Syllabus(agent, Limit(K=2**21, H=8), claims, True, 0, 16_000_000).hazards(["table"]) == []
+    assert list(shrinking_margin([Course(fork("episodic", h)) for h in (2, 4, 8)])) == []
