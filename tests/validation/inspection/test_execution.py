@@ -83,6 +83,40 @@ def test_what_changes_between_the_episodes_of_a_discounted_run_is_read():
     assert not confirm(agent, reading, None, confirming_runs(agent, 0))
 
 
+class DrawsItsRate:
+    def __init__(self, task):
+        self.rng, self.Q = task.rng, np.ones((task.horizon, task.states, task.actions))
+
+    def act(self, h, x):
+        return self.Q[h, x].argmax()
+
+    def observe(self, h, x, a, r, y):
+        self.Q[h, x, a] += self.rng.random() * (r + (a > 0) - self.Q[h, x, a])
+
+
+class PacksItsKeys:
+    def __init__(self, task):
+        self.task, self.Q = task, defaultdict(float)
+
+    def act(self, h, x):
+        return np.argmax(self.q_values()[h][x])
+
+    def observe(self, h, x, a, r, y):
+        self.Q[1000 * x + h, a] = r - 1 + self.Q[1000 * y + h + 1, 0]
+
+    def q_values(self):
+        states, actions = range(self.task.states), range(self.task.actions)
+        return [
+            [[self.Q[1000 * x + h, a] for a in actions] for x in states] for h in range(self.task.horizon)
+        ]
+
+
+@pytest.mark.parametrize("code", [DrawsItsRate, PacksItsKeys])
+def test_real_runs_confirm_a_reading_with_drawn_entries_or_packed_keys(code):
+    agent = python_agent(code, {}, "episodic")
+    assert not confirm(agent, read(agent), None, confirming_runs(agent, 0))
+
+
 def _learn(Q, h, x, a, r, y):
     Q[h, x, a] = (Q[h, x, a] + r + Q[h + 1, y].max()) / 2
 

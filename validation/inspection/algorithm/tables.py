@@ -520,11 +520,11 @@ def _quotient(polynomial: Term, weight: Term) -> Term:
     quotient: Term = polynomial.xreplace(hidden)
     factored: Term = sympy.factor(weight)
     for factor in sympy.Mul.make_args(factored):
-        quotient = (
-            sympy.div(quotient, factor, min(factor.free_symbols, key=str))[0]
-            if factor.free_symbols
-            else quotient / factor
-        )
+        if factor.free_symbols:
+            quotient = sympy.div(quotient, factor, min(factor.free_symbols, key=str))[0]
+        else:
+            parts = (part / factor for part in sympy.Add.make_args(sympy.expand(quotient)))
+            quotient = sympy.Add(*(part for part in parts if part.as_coeff_Mul()[0].is_Integer))
     return quotient.xreplace({new: old for old, new in hidden.items()})
 
 

@@ -84,11 +84,14 @@ def _mismatch(reading: Reading, run: Recording) -> str | None:
             if score is not None
             else []
         )
+        # An entry that rests on a random draw is not known, and is NaN.
+        if not values or math.isnan(values[run.a[row]]):
+            continue
         wanted = (
-            max(values)
+            max(one for one in values if not math.isnan(one))
             if reading.action.greediness == "greedy"
             else values[int(chosen)]
-            if values and 0 <= chosen < len(values)
+            if 0 <= chosen < len(values)
             else math.nan
         )
         slack = max(tolerance, 1e-3 * reading.action.is_tolerant)
