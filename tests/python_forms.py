@@ -953,3 +953,96 @@ def reference_to_a_replaced_row(self, s, a, r, y, t):
 def iterator_used_twice(self, s, a, r, y, t):
     values = iter(self.Q[y])
     return sum(one * other for one, other in zip(values, values))
+
+
+@with_state(lambda self: {}, UNREAD)
+def missing_key_in_a_loop_that_writes(self, s, a, r, y, t):
+    self.own[s, a] = r
+    try:
+        for b in range(self.A):
+            r += self.own[y, b]
+    except KeyError:
+        pass
+    return r
+
+
+@with_state(lambda self: {}, UNREAD)
+def missing_key_in_a_loop_that_may_end_early(self, s, a, r, y, t):
+    self.own[s, a] = r
+    try:
+        for b in range(self.A):
+            if self.own[y, b] > 0.5:
+                break
+    except KeyError:
+        return 0.0
+    return r
+
+
+# Missing keys, and keys of other kinds.
+
+
+@with_state(lambda self: {})
+def missing_or_default(self, s, a, r, y, t):
+    self.own[s, a] = (self.own.get((s, a)) or 0.0) + (r > 0.5)
+    return (self.own.get((y, a)) or 0.25) + (self.own.get((y, 0)) or 0)
+
+
+@with_state(lambda self: {})
+def missing_key_in_a_comprehension(self, s, a, r, y, t):
+    try:
+        best = max([self.own[y, b] for b in range(self.A)])
+    except KeyError:
+        best = -1.0
+    self.own[s, a] = r
+    return best
+
+
+@with_state(lambda self: {})
+def row_under_a_name(self, s, a, r, y, t):
+    key = "terminal" if r > 0.6 else y
+    if key not in self.own:
+        self.own[key] = [0.5] * self.A
+    self.own[key][a] += r
+    return max(self.own[key])
+
+
+@exact
+def distinct_values(self, s, a, r, y, t):
+    counts = np.unique(self.N[y])
+    return len(counts) + counts[-1] / 7 + np.unique(np.array([[s], [a]]), axis=1)[1, 0]
+
+
+@exact
+def distinct_rows_for_a_log(self, s, a, r, y, t):
+    logging.debug("%s %s", np.unique(self.Q, axis=0), np.unique(self.N, return_counts=True))
+    return r
+
+
+@with_state(lambda self: collections.defaultdict(float))
+def frozenset_as_a_key(self, s, a, r, y, t):
+    self.own[frozenset({"state": s, "action": a}.items())] += r
+    key = frozenset({"action": 0, "state": y}.items())
+    found = self.own[key] + self.own[("action", 0), ("state", y)] + (("state", s) in key)
+    fixed = frozenset({"one": 1, "two": 2}.items())
+    return found + len(key) + sum(len(pair) for pair in fixed) + (("one", 1) in fixed.copy())
+
+
+class Swapped:
+    def __init__(self, one, other):
+        self.one, self.other = one, other
+
+    def __iter__(self):
+        return iter((self.other, self.one))
+
+
+@with_state(lambda self: [])
+def items_of_an_object_from_an_earlier_step(self, s, a, r, y, t):
+    self.own.append(Swapped(r, r / 2))
+    first, _ = self.own[0]
+    return first
+
+
+@exact
+def draws_with_several_bounds(self, s, a, r, y, t):
+    drawn = np.random.default_rng().integers((self.S, self.A))
+    return r + len(drawn) + (1 if drawn[1] < self.A else 0)

@@ -260,7 +260,7 @@ class Carried:
         """Notes where an unknown that is stored comes from, and says whether that is news."""
         stored = [one for one in (*options(value), *options(self.start)) if isinstance(one, Unknown)]
         causes = [m.unknowns[one.term.func] for one in stored if one.term.func in m.unknowns]
-        own = f"what {self._label(())} {_CARRIED}"
+        own = self._reason(())
         # The first is kept, unless it only names another variable and a later one has more to say.
         known = [one for one in (self.origin, *causes) if one is not None and one.reason != own]
         before, self.origin = self.origin, min(known, key=lambda one: _CARRIED in one.reason, default=None)
@@ -307,6 +307,12 @@ class Carried:
         made = replace(self.sample, at=at) if final and self.sample else Earlier(at)
         return self._selected(made, self.shape, (), (), leaf)
 
+    def _reason(self, path: Path) -> str:
+        """Why that part of the store is unknown."""
+        key = self.store.key
+        is_entry = isinstance(key, tuple) and isinstance(key[1], str)
+        return f"what {f'the entry {key[1]!r} of a dictionary' if is_entry else self._label(path)} {_CARRIED}"
+
     def _label(self, path: Path) -> str:
         key, owner = self.store.key, self.store.cells.name or "table"
         role = key[0] if isinstance(key, tuple) else key
@@ -335,7 +341,7 @@ class Carried:
         elif shape.form == "array":
             value = self._array(m, shape, path, index, leaf)
         elif shape.form:
-            reason, line = f"what {self._label(path)} {_CARRIED}", self.store.line
+            reason, line = self._reason(path), self.store.line
             if self.origin is not None and not path:
                 reason, line = self.origin.reason, self.origin.line
             value = replace(m.unknown(reason, line=line), sink=self.sink)

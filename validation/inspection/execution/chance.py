@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,9 @@ def _uniform(m: Machine, low: Value = 0.0, high: Value = 1.0, size: Value = None
 def _integers(
     m: Machine, low: Value, high: Value = None, size: Value = None, dtype: Any = None, endpoint: bool = False
 ) -> Value:
+    if size is None and any(map(arrays.is_nested, (low, high))):
+        bounds = (0, low) if high is None else (low, high)
+        return arrays.elementwise(m, partial(_integers, m, endpoint=endpoint), *bounds)
     first, end = (sympy.S.Zero, whole(low)) if high is None else (whole(low), whole(high))
     end += int(endpoint)
     m.require(Less(first, end), "there may be nothing to draw from")

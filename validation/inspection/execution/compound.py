@@ -20,6 +20,7 @@ from .sequences import as_seq, new_list, nth
 from .syntax import definition_of, is_stub, special_of
 from .values import (
     NO_FILE,
+    NO_FORMULA,
     NO_KEY,
     OUT_OF_RANGE,
     RAISED,
@@ -237,9 +238,8 @@ class Compound:
             open_ or not all(map(self._is_defined, m.operations[mark.operations :]))
         ):
             return None, goes_on
-        if len(m.unknowns) > unknowns and not all(
-            issubclass(kind, ImportError | StopIteration) for kind in kinds
-        ):
+        unfollowed = {one.reason for one in list(m.unknowns.values())[unknowns:]} - {NO_FORMULA}
+        if unfollowed and not all(issubclass(kind, ImportError | StopIteration) for kind in kinds):
             return None, goes_on
         if (m.draws > mark.draws and found) or not all(clean for _, clean in found):
             return None, goes_on

@@ -14,7 +14,7 @@ from .library import FUNCTIONS, METHODS, models
 from .machine import Machine
 from .operators import has_special, truth
 from .sequences import as_seq, new_list, nth
-from .values import UNBOUND, Dict, List, Record, Seq, Unknown, Value, View, number, options
+from .values import UNBOUND, Dict, List, Record, Seq, Unknown, Value, View, is_whole, kind_of, number, options
 
 FUNCTIONS |= {
     list: lambda m, items=(): new_list(m, as_seq(m, items, to_end=True)),
@@ -26,9 +26,7 @@ FUNCTIONS |= {
         (dict, collections.OrderedDict, collections.UserDict),
         lambda m, given=(), /, **named: _dictionary(m, given, **named),
     ),
-    **dict.fromkeys(
-        (set, frozenset), lambda m, given=(): _updated(m, dictionaries.new_dict(m, is_set=True), given)
-    ),
+    set: lambda m, given=(): _updated(m, dictionaries.new_dict(m, is_set=True), given),
     dict.fromkeys: lambda m, keys, value=None: _updated(
         m, dictionaries.new_dict(m), _paired(as_seq(m, keys, to_end=True), value)
     ),
@@ -58,6 +56,18 @@ METHODS |= {
         own, items=tuple(new.get(*pair) for pair in zip(own.names, own.items, strict=True))
     ),
 }
+
+
+@models(frozenset)
+def _frozenset(m: Machine, given: Value = ()) -> Value:
+    """One of pairs with different names, as `state.items()` gives, can be a key."""
+    seq = as_seq(m, given, to_end=True)
+    is_short = seq.length.is_Integer and 0 < seq.length <= sequences.SHORT
+    items = sequences.items_of(m, seq) if is_short else []
+    named = {one[0]: one for one in items if type(one) is tuple and len(one) == 2 and type(one[0]) is str}
+    if items and len(named) == len(items) and all(is_whole(kind_of(one[1])) for one in items):
+        return Record(stand_ins.NamedSet, ("pairs",), (tuple(named[name] for name in sorted(named)),))
+    return m.call(set, seq)
 
 
 @models(collections.deque)

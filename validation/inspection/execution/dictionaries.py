@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 from ..logic import names, terms
-from ..logic.facts import Facts
 from ..logic.terms import FALSE, TRUE, And, Equal, Floor, Not, Pick, Term, fresh, nonzero, solve_for, within
 from . import renewal, sequences, texts
 from .machine import Machine
@@ -107,7 +106,7 @@ def _compared(m: Machine, key: Value) -> Value:
         same = unchanging(
             m, lambda: m.call(bool, m.call(equal, Record(key.kind, tuple(own), tuple(own.values())), twin))
         )
-        if Facts().prove(Equal(term_of(same), And(*map(Equal, others, others.values())))):
+        if m.known.prove(Equal(term_of(same), And(*map(Equal, others, others.values())))):
             return key.kind, *(_compared(m, value) for value in own.values())
     raise NotFollowed("an object of this class as a key is not followed")
 
@@ -227,7 +226,11 @@ def put(m: Machine, table: Dict, key: Value, value: Value) -> None:
     present = TRUE if table.has_default else _is_there(m, table, key)
     lasting = m.lasting is not None and m.place(table)[0].serial < m.lasting
     is_new = isinstance(value, Holder) and value.cells.serial >= (m.lasting or 0) and not value.cells.moved
-    if lasting and present != TRUE and index and is_new and m.place(table)[0].lost is None:
+    adds = lasting and present != TRUE and is_new and m.place(table)[0].lost is None
+    # A key without integers, such as "terminal", is more often that of a log than that of a row.
+    wish = "named rows", m.place(table)[0].line
+    m.wishes |= {wish} if adds and not index else set()
+    if adds and (index or wish in m.granted):
         _adopt(m, table, m.place(table)[0].store(("value", form), len(index)), index, value, present)
     else:
         renewal.store(m, table, ("value", form), value, *index)

@@ -15,7 +15,7 @@ from . import progress
 from .carrying import Carried, Shape
 from .formulas import Formulas
 from .machine import Machine, Mark
-from .values import Cells, Dict, List, Obj, Store, Value, merge, own_variables, reached, terms_in
+from .values import Array, Cells, Dict, List, Obj, Store, Value, merge, own_variables, reached, terms_in
 
 
 class EpisodeObjects:
@@ -73,11 +73,17 @@ class EpisodeObjects:
         now = {place: cells for cells, place in places.items()}
 
         def renewed(one: Value) -> Value:
-            cells = now.get(self._places.get(one.cells)) if isinstance(one, Obj | Dict | List) else None
+            cells = (
+                now.get(self._places.get(one.cells)) if isinstance(one, Obj | Dict | List | Array) else None
+            )
             return replace(one, cells=cells) if cells else one
 
+        def throughout(shape: Shape) -> Shape:
+            constants, parts = tuple(map(renewed, shape.constants)), tuple(map(throughout, shape.parts))
+            return replace(shape, constants=constants, parts=parts)
+
         for one in self.kept.values():
-            one.shape = replace(one.shape, constants=tuple(map(renewed, one.shape.constants)))
+            one.shape = throughout(one.shape)
             one.shares = [now.get(self._places.get(cells), cells) for cells in one.shares]
         self._places = places
 

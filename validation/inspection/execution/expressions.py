@@ -38,6 +38,7 @@ from .values import (
     Value,
     kind_of,
     number,
+    options,
     term_of,
     without_unbound,
 )
@@ -283,9 +284,11 @@ class Expressions:
         first = self.value(node.values[place], scope)
         if place + 1 == len(node.values):
             return first
-        return self._joined(
-            first, partial(self._boolop, node, scope, place + 1), isinstance(node.op, ast.And)
-        )
+        rest = partial(self._boolop, node, scope, place + 1)
+        if isinstance(node.op, ast.Or) and any(one is None for one in options(first)):
+            # As in `table.get(key) or 0`, whose result is never None.
+            return self.m.each(first, lambda one: self._joined(one, rest, False))
+        return self._joined(first, rest, isinstance(node.op, ast.And))
 
     def _compare(self, node: ast.Compare, scope: Scope, place: int = 0, left: Value = UNBOUND) -> Value:
         m, left, kind = self.m, self.value(node.left, scope) if place == 0 else left, type(node.ops[place])

@@ -31,13 +31,15 @@ from ..logic.terms import (
 )
 from . import sequences
 from .carrying import Carried, Leaf, shared_containers, unknown_content
-from .machine import Machine, Mark
+from .machine import Machine, Mark, unwatched
 from .sequences import nth
 from .summary import Hasty, Summary, left_unknown
 from .values import (
+    NO_FORMULA,
     TOO_LONG,
     Cells,
     NotFollowed,
+    Raises,
     Seq,
     Store,
     Value,
@@ -279,9 +281,39 @@ def repeat(
 
     `defer` is offered the loop before it is summed up.
     """
-    j, line = fresh(), m.line
-    size, seen = _settled(m, j, size, body)
-    m.line, stops = line, seen.result[0]
+    j, outer, depth = fresh(), m.on_lookup, len(m.guard)
+    # A `try` around the loop is told afterwards on what condition the lookups of all rounds work.
+    lookups, is_known = list[tuple[type, Term]](), False
+
+    def note(error: type, holds: Term) -> None:
+        if not m.known.prove(holds):
+            lookups.append((error, terms.implies(And(*m.guard[depth:]), holds)))
+
+    m.on_lookup = outer if outer is unwatched else note
+    try:
+        line, (rounds, seen) = m.line, _settled(m, j, size, body)
+        m.line, read = line, terms.tables_in(*(holds for _, holds in lookups))
+        is_known = seen.result[0] == FALSE and not any(leaf.name in read for leaf in seen.after)
+        return _summed_up(m, j, rounds, seen, defer, scratch)
+    except Raises:
+        is_known = all(holds == FALSE for _, holds in lookups)
+        raise
+    finally:
+        m.on_lookup = outer
+        for error, holds in dict.fromkeys(lookups):
+            failures = (
+                sequences.count(j, size, Not(holds))
+                if is_known and size != terms.INFINITY
+                else m.unknown("whether this loop raises an exception is not followed").term
+            )
+            outer(error, Not(Less(0, failures)))
+
+
+def _summed_up(
+    m: Machine, j: Term, size: Term, seen: Round, defer: Callable[..., bool] | None, scratch: Scratch
+) -> Seq:
+    """Gives all that the loop writes its last value, and returns the values of the rounds."""
+    stops = seen.result[0]
     if size == terms.INFINITY:
         if stops == FALSE:
             raise NotFollowed("a loop without an end is not followed")
@@ -299,7 +331,7 @@ def repeat(
     idle = _idle(m, seen, scratch)
     wanted = {leaf: term for leaf, term in (plain if deferred else seen.after).items() if leaf not in idle}
     summary = (Hasty if m.hasty or m.skimming else Summary)(m, j, size, seen.start, wanted, stops)
-    unknown = m.unknown("the effect of this loop has no formula that the reading knows")
+    unknown = m.unknown(NO_FORMULA)
     for leaf in seen.after:
         m.unknowns[leaf.name] = m.unknowns[unknown.term.func]
     for one in seen.carried:

@@ -64,6 +64,10 @@ class Mark:
     renewals: int
 
 
+def unwatched(error: type, found: Term) -> None:
+    """What is told of a lookup outside every `try`."""
+
+
 class Machine:
     """`guard` has the conditions of the branches under way, and `loops` the variables of the loops."""
 
@@ -122,7 +126,7 @@ class Machine:
         self.reading: list[Store] | None = None
         # It is told of each lookup: of the exception that it may raise, and the condition on which it does
         # not.
-        self.on_lookup: Callable[[type, Term], None] = lambda error, found: None
+        self.on_lookup: Callable[[type, Term], None] = unwatched
 
     @property
     def known(self) -> Facts:

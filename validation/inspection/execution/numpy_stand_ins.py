@@ -159,6 +159,18 @@ def _sorted(own: Any) -> Any:
     return np.asarray(own)[np.argsort(own)]
 
 
+@stands_for(np.unique)
+def _unique(own: Any, *, axis: Any = None) -> Any:
+    """Along an axis, only a batch of one is covered."""
+    if axis is not None:
+        assert np.shape(own)[axis] == 1
+        return np.array(own)
+    line = np.ravel(own)
+    is_first = tabulated(line.shape, lambda i: not (line[:i] == line[i]).any(), bool)
+    ranks = tabulated(line.shape, lambda i: (is_first & (line < line[i])).sum())
+    return tabulated((is_first.sum(),), lambda rank: line[np.argmax(ranks == rank)])
+
+
 @stands_for(np.array_equal)
 def _array_equal(one: Any, other: Any) -> Any:
     return np.shape(one) == np.shape(other) and np.equal(one, other).all()

@@ -327,13 +327,7 @@ def attribute_of_object(outside: Outside, value: Value, name: str) -> Value:
         return class_attribute(outside, classes[classes.index(value.after) + 1 :], name, value.instance)
     if name == "__class__":
         return value.kind
-    if isinstance(value, Record):
-        return (
-            value.items[value.names.index(name)]
-            if name in value.names
-            else class_attribute(outside, classes_of(value.kind), name, value)
-        )
-    if name == "__dict__":
+    if name == "__dict__" and not isinstance(value, Record):
         return m.call(vars, value)
 
     def inherited() -> Value:
@@ -343,6 +337,9 @@ def attribute_of_object(outside: Outside, value: Value, name: str) -> Value:
             if found is UNBOUND and (hook := special_of(value.kind, "__getattr__"))
             else found
         )
+
+    if isinstance(value, Record):
+        return value.items[value.names.index(name)] if name in value.names else inherited()
 
     base, default = _in_classes(classes_of(value.kind), name)
     cells = m.place(value)[0]

@@ -375,7 +375,7 @@ _NO_TYPE = "the exact type of this value is not followed"
 @models(isinstance)
 def _isinstance(m: Machine, value: Value, classes: Any) -> Value:
     def one(option: Value) -> Value:
-        if isinstance(option, Obj) and stands_in(option.kind) and classes is option.kind:
+        if isinstance(option, Obj | Record) and stands_in(option.kind) and classes is option.kind:
             return True
         if isinstance(option, Closure | Partial | Method) and classes in (int, float, str, dict, list, tuple):
             return False

@@ -131,7 +131,7 @@ def as_seq(m: Machine, value: Value, to_end: bool = False) -> Seq:
         ):
             raise NotFollowed("an iterator that changes something as it runs is not followed here")
         return seq
-    if isinstance(value, Obj):
+    if _is_object(value):
         return as_seq(m, iterated(m, value), to_end)
     if isinstance(value, Unknown) and value.inert:
         return seq_of(_size(m.derived(value)), lambda j: m.derived(value, j))
@@ -179,9 +179,17 @@ def unlisted(m: Machine, table: Dict) -> Unknown:
     return m.unknown("which keys this dictionary or set holds is not followed")
 
 
+def _is_object(value: Value) -> bool:
+    """Whether its class says what its items are. An object that a loop has carried is a record."""
+    return isinstance(value, Obj) or (
+        isinstance(value, Record)
+        and (not issubclass(value.kind, tuple | dict | str) or special_of(value.kind, "__iter__") is not None)
+    )
+
+
 def iterated(m: Machine, value: Value) -> Value:
     """What a loop over the value runs over, if it is an object of the user's."""
-    if not isinstance(value, Obj):
+    if not _is_object(value):
         return value
     if (method := special_of(value.kind, "__iter__")) in (None, Sequence.__iter__):
         if not special_of(value.kind, "__len__") or not issubclass(value.kind, Sequence):

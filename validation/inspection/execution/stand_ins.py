@@ -423,6 +423,31 @@ BASES[collections.deque] = _base(
 )
 
 
+class NamedSet:
+    """A frozenset of pairs of a name and a whole number. `pairs` has them in the order of their names."""
+
+    pairs: Any
+
+    def __eq__(self, other: Any) -> bool:
+        assert other is None or isinstance(other, NamedSet)
+        return other is not None and self.pairs == other.pairs
+
+    def __hash__(self) -> int:
+        return hash(self.pairs)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __contains__(self, pair: Any) -> bool:
+        return pair in self.pairs
+
+    def __iter__(self) -> Any:
+        return iter(set(self.pairs))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(set(self.pairs), name)
+
+
 class Typed(_Container):
     """An `array.array` or a `bytearray`, which keeps its numbers as NumPy's type `kind`."""
 

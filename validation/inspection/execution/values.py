@@ -40,6 +40,7 @@ OUT_OF_RANGE, NO_KEY = "this index may be out of range", "this key may be missin
 NO_FILE = "it would start from what is in this file, if there were one"
 FROZEN = "this changes something on which a cached result or a default value rests"
 TOO_LONG = "the formula for this value is too long to be followed"
+NO_FORMULA = "the effect of this loop has no formula that the reading knows"
 READ_ONLY = "a change to this sequence is not followed"
 # The one field of a record that is an object of a subclass of int, float, str or tuple.
 BOXED = "boxed value"

@@ -123,6 +123,8 @@ class Ite(Node):
             return cls(test, *branches)
         if (yes, no) in ((TRUE, FALSE), (FALSE, TRUE)):
             return test if yes else Not(test)
+        if isinstance(test, Equal) and {yes, no} == set(test.args):
+            return no
         if isinstance(test, Equal) and not no.has(Binder):
             for name, value in (test.args, test.args[::-1]):
                 if name.is_Symbol and no.xreplace({name: value}) == yes:
