@@ -225,9 +225,7 @@ class Runner:
         rows = [
             row
             for row in rows
-            if not row.startswith(
-                ("where ", "this is the episode's", "the code may end", "the following loops")
-            )
+            if not row.startswith(("where ", "this is the episode's", "what follows ", "the following loops"))
         ]
         heading, acting, ending = (
             next((place for place, row in enumerate(rows) if re.search(sign, row)), len(rows))
@@ -247,7 +245,7 @@ class Runner:
         if row.startswith("V(") and " stands for " in row:
             self.views.append(re.fullmatch(r"(.*?) stands for (.*?)(, and for 0 after.*)?", row).groups())
         elif " <- " in row:
-            ((target, formula),) = _parsed(row.removesuffix(" everywhere"), "assignments")
+            ((target, formula),) = _parsed(row.removesuffix(" wherever it is read below"), "assignments")
             self.scope = self.scope | {target[0]: _assigned(self.scope, target, formula)}
         else:
             assert row.endswith((" has no value until it is written", ", in the code's names")), row

@@ -36,7 +36,8 @@ RECOVERED = Check(
 )
 _MATTERS = {"yes": "yes", "perhaps": "it is another rule, which needs its own proof", "no": "no"}
 _COVERED = (
-    "for all sizes, visits and values of the table, with rewards in [0, 1] and 64-bit numbers taken as exact"
+    "for all sizes and visits up to the run's last action, with rewards in [0, 1] and 64-bit numbers taken "
+    "as exact"
 )
 
 
@@ -65,11 +66,20 @@ def recovered(evidence: AgentEvidence, context: Context) -> Finding:
     if found.stop:
         return Finding("skipped", f"The code could not be read: {found.stop}.")
     summary = f"Read from the code: {found.description}." if found.description else "The code was read."
+    if found.description:
+        stages = "for h from 0 to H - 1, " * (found.like.setting == "episodic")
+        summary += (
+            f" The reading covers the code {stages}up to the run's last action, with exact numbers and "
+            "rewards in [0, 1]."
+        )
+    summary += _assuming(found)
     files = {LATEX_FILE: as_latex(list(found.pseudocode))}
     if found.rule:
-        summary += f" In exact arithmetic, the rule in {VARIANT_FILE} makes the same updates"
-        # A Python agent is told of the steps that follow the measured ones too.
-        summary += " for the same T" * (found.rule.setting == "discounted") + f"{_exception(found)}."
+        # The formulas were proved of the code. Nothing was proved of how the simulator runs a rule.
+        summary += (
+            f" The rule in {VARIANT_FILE} is written from these formulas. Its runs need not be the code's: "
+            "ties, roundings, terminal states and the number of steps are among what may differ."
+        )
         files[VARIANT_FILE] = variant_text(found.rule)
     else:
         reason = found.no_rule if found.formulas else unmatched(found.no_rule)
@@ -94,8 +104,21 @@ def _first_only(found: Examination) -> str:
     ) * bool(found.outliving)
 
 
-def _exception(found: Examination) -> str:
-    return ", apart from writes to the entries of a terminal state" * found.may_write_terminal
+def _assuming(found: Examination) -> str:
+    return (
+        " What was read holds only under assumptions that were not proved, which stand before the pseudocode "
+        f"of {RECOVERED.id}."
+    ) * found.has_doubts
+
+
+def _exceptions(found: Examination) -> dict[str, str]:
+    """What a part that is the rule's may still differ in."""
+    return {
+        "bonus": ", up to constants and log factors",
+        "action": ", up to ties",
+        "next_value": ", apart from terminal states" * found.meets_terminal,
+        "table": ", apart from writes to the entries of a terminal state" * found.may_write_terminal,
+    }
 
 
 def _beside_rule(found: Examination) -> Finding:
@@ -109,11 +132,15 @@ def _beside_rule(found: Examination) -> Finding:
         unread = f" No cause is named, since its code could not be read: {found.stop}." * bool(found.stop)
         if not found.stop and not found.formulas:
             unread = f" Its formulas were not compared, since {unmatched(found.no_rule)}."
-        return replace(failure, summary=failure.summary + notes + unread)
+        return replace(failure, summary=failure.summary + notes + _assuming(found) + unread)
     if found.holes:
         return Finding(
             "inconclusive",
             f"It is not settled whether the agent follows {name}, since {'; and '.join(found.holes)}.{notes}",
+        )
+    if found.meets_terminal:
+        notes += (
+            " At a terminal state the code takes 0 as the next value and ends the episode; the rule plays on."
         )
     own = [_listed(found.constants), *(f"the log factor {log}" for log in found.logs)]
     constants = f", with {' and '.join(filter(None, own))}," if any(own) else ""
@@ -255,13 +282,7 @@ def _parts_table(found: Examination) -> Table:
     same = "no difference was found" if any(one.matters != "no" for one in departures) else "the same"
     for part in (part for part in parts if all(one.part != part for one in departures)):
         is_compared = found.formulas and not found.holes and part not in found.uncompared
-        agent = (
-            same
-            + ", up to constants and log factors" * (part == "bonus")
-            + _exception(found) * (part == "table")
-            if is_compared
-            else "not determined"
-        )
+        agent = same + _exceptions(found).get(part, "") if is_compared else "not determined"
         rows.append([part, parts[part], agent, None, None])
     columns = ["part", "rule", "agent", "matters to the proof", "departure"]
     return Table(title="The update, part by part", columns=columns, rows=rows)

@@ -39,6 +39,10 @@ from .recording.recorder import Recording
 from .recording.scenarios import Scenario
 
 Runs = dict[Scenario, Recording]
+_NO_TERMINATION = (
+    "The proofs cover the code on MDPs without a terminal state: at one, the code ends the episode and takes "
+    "0 as the next value, while the rule plays on."
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class Examination:
     proved. `constants` and `logs` are those that the rule's bonus would need to be the agent's. `description`
     has the formulas in words, and `meaning` says what its Q stands for, if need be. The parts that are
     `uncompared` are not proved to be the rule's. If it `may_write_terminal`, the formulas leave out its
-    writes to the entries of a terminal state.
+    writes to the entries of a terminal state. If it `meets_terminal`, it is told of terminal states, as no
+    rule is. The reading `has_doubts` if it rests on an assumption that was not proved.
     """
 
     like: Rule
@@ -76,6 +81,8 @@ class Examination:
     agrees: bool = False
     uncompared: frozenset[str] = frozenset()
     may_write_terminal: bool = False
+    meets_terminal: bool = False
+    has_doubts: bool = False
     # A line that may change something which a later agent would find, such as an attribute of its class.
     outliving: str | None = None
 
@@ -164,6 +171,7 @@ class Examine:
         ]
         holes[:0] = ["its actions are not shown to be greedy"] * (reading.action.greediness != "greedy")
         holes += own.holes if own else []
+        meets_terminal = reading.written.owns_loop and reading.written.episodic
         found = Examination(
             like=like or paper,
             departures=harmful_first(_before_overflow([*direct, *of_formulas])),
@@ -187,10 +195,13 @@ class Examine:
                 f"Also, {one}."
                 for one in direct
                 if one.matters == "no" and one.part in ("action", "count", "table", "update")
-            ],
+            ]
+            + [_NO_TERMINATION] * meets_terminal,
             hazards=hazards(agent, reading, [*direct, *(beside_paper.departures if beside_paper else ())]),
             greediness=reading.action.greediness,
             may_write_terminal=bool(own) and reading.may_write_terminal,
+            meets_terminal=meets_terminal,
+            has_doubts=bool(reading.doubts),
             outliving=reading.written.outliving and str(reading.written.outliving),
         )
         return self._beside_program(found, reading, self.like) if isinstance(

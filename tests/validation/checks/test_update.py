@@ -724,6 +724,16 @@ def test_an_equal_maximum_is_not_cited_for_the_choice_and_a_shifted_stage_is_tol
     assert "in Q(h, x, a) stands for the code's index h - 1" in str(audited.recovered.tables[0].rows)
 
 
+def test_a_loop_that_stops_at_a_terminal_state_is_not_said_to_run_as_its_rule_does():
+    audited = Audited(zeroes_terminal_row, late=False)
+    assert "same updates" not in audited.recovered.summary
+    assert "Its runs need not be the code's" in audited.recovered.summary
+    assert "up to the run's last action" in audited.conformance.summary
+    assert "ends the episode; the rule plays on" in audited.conformance.summary
+    parts = {row[0]: row[2] for row in audited.conformance.tables[0].rows}
+    assert parts["next_value"] == "the same, apart from terminal states"
+
+
 @pytest.mark.parametrize("late", [False, True])
 def test_a_write_to_a_terminal_row_is_said_to_be_left_out_and_is_not_cited(late):
     audited = Audited(zeroes_terminal_row, late=late)
@@ -732,7 +742,10 @@ def test_a_write_to_a_terminal_row_is_said_to_be_left_out_and_is_not_cited(late)
     table = next(row for row in audited.conformance.tables[0].rows if row[0] == "table")
     for said in (audited.conformance.summary, table[2], str(audited.recovered.tables[0].rows)):
         assert "to the entries of a terminal state" in said
-    assert late or "the same updates, apart from writes" in audited.recovered.summary
+    assert (
+        late
+        or "terminal states and the number of steps are among what may differ" in audited.recovered.summary
+    )
 
 
 def test_no_exception_is_made_for_an_agent_that_leaves_terminal_rows_alone():

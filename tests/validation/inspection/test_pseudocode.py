@@ -254,6 +254,43 @@ def caps_its_episodes(env, task):
                 break
 
 
+def learns_when_it_stops(env, task):
+    Q = np.zeros((task.states, task.actions))
+    for _ in range(task.episodes):
+        s, _ = env.reset()
+        for _ in range(99):
+            a = int(Q[s].argmax())
+            y, r, terminated, truncated, _ = env.step(a)
+            Q[s, a] += (r + (0 if terminated else Q[y].max()) - Q[s, a]) / 2
+            s = y
+            if terminated or truncated:
+                break
+
+
+class ShufflesOnce(Plain):
+    def more(self, task):
+        self.order, self.lean = self.rng.permutation(self.A), self.rng.random()
+
+    def act(self, h, s):
+        return int(self.order[0]) if self.Q[h, s, 0] < 1.0 * self.lean else 0
+
+
+class HasALastRow(Plain):
+    def more(self, task):
+        first = np.full((self.H + 1, task.states, self.A), float(self.H))
+        first[self.H] = 0
+        self.estimates = first
+
+    def act(self, h, s):
+        return int(self.estimates[h, s].argmax())
+
+    def observe(self, h, s, a, r, y):
+        self.estimates[h, s, a] += (r + self.estimates[h + 1, y].max() - self.estimates[h, s, a]) ** 3
+
+    def q_values(self):
+        return self.estimates[: self.H]
+
+
 def agent_of(code):
     return python_agent(code, {}, "discounted" if code is RoundsItsHorizon else "episodic")
 
@@ -299,7 +336,7 @@ def test_two_draws_have_two_names(code, stem):
         (SweepsBack, "the following loops are needed only if h + 1 = H"),
         (KeepsBatches, "has no value until it is written"),
         (BreaksTiesByChance, "leaves out how the code breaks ties"),
-        (caps_its_episodes, "may end the episode at another stage"),
+        (caps_its_episodes, "holds only while each episode takes H steps"),
         (caps_its_episodes, "could not rule out that this loop may not end"),
         (caps_its_episodes, "fewer than 64 bits"),
     ],
@@ -307,6 +344,39 @@ def test_two_draws_have_two_names(code, stem):
 def test_what_the_statements_do_not_show_is_told_of_those_agents_alone(code, words):
     assert words in text_of(code)
     assert words not in text_of(Plain)
+
+
+def test_each_doubt_stands_before_the_statements_and_they_have_no_case_that_was_not_read():
+    head, _, rest = text_of(learns_when_it_stops).partition("Q(x, a) <- 0")
+    doubts = reading_of(learns_when_it_stops).doubts
+    assert doubts
+    assert all(f"holds only where that is so: {one}" in head for one in doubts)
+    assert "none has reached a terminal state" in head
+    assert "observe r" in rest
+    assert "terminal" not in rest
+
+
+def test_the_statements_claim_neither_the_last_update_nor_entries_that_they_do_not_read():
+    head, start, *_ = text_of(HasALastRow).splitlines()
+    assert "numbers as exact" in head
+    assert "ends with the run's last action" in head
+    assert start.endswith(" wherever it is read below")
+
+
+def test_a_table_is_called_after_its_attribute_and_not_after_the_local_name_it_was_made_under():
+    assert "estimates(h, x, a) <- " in text_of(HasALastRow)
+    assert "first(" not in text_of(HasALastRow)
+
+
+def test_visits_are_counted_only_where_a_formula_uses_them():
+    assert "alpha_t <- 1/2" in text_of(Plain)
+    assert "visits" not in text_of(Plain)
+
+
+def test_a_draw_is_said_to_be_new_at_each_step_only_if_a_step_makes_it():
+    assert "in a random order of those below m; it is new at each step" in text_of(ShufflesTwice)
+    assert "a random order" in text_of(ShufflesOnce)
+    assert "is new at each step" not in text_of(ShufflesOnce)
 
 
 def test_a_reason_says_what_the_q_that_it_quotes_stands_for():

@@ -154,6 +154,11 @@ def test_a_pass_of_an_agent_that_changes_its_class_is_about_the_first_one():
     assert "first agent" not in report(agents.SortsItsClip)[0].summary
 
 
+def test_the_proofs_for_a_loop_that_stops_at_a_terminal_state_leave_such_mdps_out():
+    assert "without a terminal state" in " ".join(report(agents.leaves_before_learning)[3].caveats)
+    assert not report(agents.SortsItsClip)[3].caveats
+
+
 def test_rewards_that_were_not_promised_fail_no_agent():
     assert report(agents.ActsOnSizes)[0].verdict == "inconclusive"
 

@@ -53,14 +53,13 @@ def legend_of_text(text: str) -> list[str]:
 
 def _sequence(schedule: Mapping[str, Any]) -> str:
     rounded = f"rounded {schedule['rounding']}" + " only where it is used" * bool(schedule.get("carry"))
-    return (
-        f"the first is {plain(schedule['first'])}, and t is followed by {plain(schedule['next'])}, {rounded}"
-    )
+    first, later = plain(schedule["first"]), plain(schedule["next"])
+    return f"in exact arithmetic the first is {first}, and t is followed by {later}, {rounded}"
 
 
 def stages_in_words(found: Algorithm) -> str:
     if not found.stages:
-        return "Q changes at every visit"
+        return "Q is updated at every visit"
     return (
         "Q changes only when a stage of visits ends, by that stage's mean target "
         f"(of the stages' lengths, {_sequence(found.stages)})"

@@ -16,7 +16,7 @@ from sympy.core.symbol import Str
 from ..logic import names, terms
 from ..logic.names import A, a, h, r, t, x, y
 from ..logic.terms import ArgMax, Least, Max, Term
-from ..logic.transition import Line
+from ..logic.transition import Line, Transition
 from .blend import shift_of
 from .description import legend
 from .form import WIDER_COUNTS, Algorithm
@@ -27,6 +27,7 @@ from .statements import (
     ALPHA,
     BETA,
     BONUS,
+    WHERE_READ,
     Statement,
     definitions,
     each_step,
@@ -63,8 +64,10 @@ _DRAWS: dict[Any, tuple[str, int, str]] = {
     terms.Pick: ("draw", 1, "(m) is a random whole number below m"),
     terms.Share: ("u", 0, " is a draw between 0 and 1"),
     terms.Noise: ("noise", 0, " is a draw from a distribution that the reading does not keep"),
-    terms.Shuffled: ("order", 2, "(m, i) is the number at place i in some order of those below m"),
+    terms.Shuffled: ("order", 2, "(m, i) is the number at place i in a random order of those below m"),
 }
+# The name of the draw that stands for the order of a set, which is not random.
+_SET_ORDER = "order of set"
 _ARGUMENTS = (
     ", and its further arguments tell apart several such draws",
     ", and its arguments are that distribution's parameters, or tell apart several such draws",
@@ -108,7 +111,8 @@ def _of_algorithm(reading: Reading, found: Algorithm) -> Iterator[Statement]:
         meaning, words = in_code_names(found.meaning)
         yield 0, "{} stands for {}" + words, (Q, meaning), None
     for table in (Q, *[least] * keeps_least):
-        yield 0, "{} <- {} everywhere", (table, found.initial), found.lines["initial"] if table == Q else None
+        line = found.lines["initial"] if table == Q else None
+        yield 0, "{} <- {}" + WHERE_READ, (table, found.initial), line
     value = Least(found.clip, Max.over(a, A, least if keeps_least else Q))
     ends = ", and for 0 after the last stage" + " or in a terminal state" * step.owns_loop
     lines = together(map(found.lines.get, ("next_value", "clip")))
@@ -117,7 +121,8 @@ def _of_algorithm(reading: Reading, found: Algorithm) -> Iterator[Statement]:
     ties = ", up to a small tolerance" * reading.action.is_tolerant
     yield from each_step(step, ArgMax.over(a, A, score, terms.SOME), ties)
     yield from episode_end(step)
-    yield 1, "{} <- {}, the visits of this entry so far, this one included", (t, N), found.lines.get("t")
+    if any(formula.has(t, names.variance) for formula in (found.rate, found.width)):
+        yield 1, "{} <- {}, the visits of this entry so far, this one included", (t, N), found.lines.get("t")
     yield from ((1, "{} <- {}", (name, term), line) for name, term, line in definitions(found))
     if found.outside:
         before = sympy.Symbol("beta_{t-1}")
@@ -210,7 +215,9 @@ def _shown(statements: list[Statement]) -> Term:
     return sympy.Tuple(*(term for _, _, parts, _ in statements for term in parts))
 
 
-def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dict[str, str]]:
+def _with_named_draws(
+    statements: list[Statement], step: Transition
+) -> tuple[list[Statement], dict[str, str]]:
     """With a name for each draw, since one may occur in several places, and with what each name means."""
     loop = next(place for place, one in enumerate(statements) if one[0] == 1)
     first, later = (_shown(part).atoms(*_DRAWS) for part in (statements[:loop], statements[loop:]))
@@ -220,6 +227,9 @@ def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dic
         kind = terms.Shuffled if isinstance(node, terms.Unshuffled) else type(node)
         return kind, str(node.args[0].args[0] if node.args[0].args else node.args[0])
 
+    # A step may also use a draw of the set-up, and get that again as a result, as in a product with 1.
+    made = step.computed_at.keys() - {one.term for one in step.operations}
+    anew = {str(one.args[0]) for one in made if one.func in (terms.Pick, terms.Share, terms.Noise)}
     called, meanings = dict[Any, str](), dict[str, str]()
     draws: list[Term] = [*first, *later]
     for draw in sorted(set(map(key, draws)), key=lambda one: (str(one[0]), len(one[1]), one[1])):
@@ -229,7 +239,10 @@ def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dic
             # The reading also takes an earlier round of a loop as such a number.
             words = words.replace("a random whole number", "some whole number")
             words += _ARGUMENTS[draw[0] is terms.Noise]
-        words += "; it is new at each step" * (first.isdisjoint(uses) and own != 2)
+        if draw[1] == _SET_ORDER:
+            words = words.replace("a random order of those below m", "a set's unknown order of those below m")
+        elif first.isdisjoint(uses):
+            words += f"; it {'is' if draw[1] in anew else 'need not be'} new at each step"
         meanings[name] = name + words
         meanings[f"{name}_inverse"] = f"{name}_inverse undoes {name}"
 
@@ -245,6 +258,17 @@ def _with_named_draws(statements: list[Statement]) -> tuple[list[Statement], dic
     return renamed, meanings
 
 
+def _assumed(reading: Reading) -> Iterator[str]:
+    """What the statements rest on. It stands before them, since they say nothing where it fails."""
+    yield "takes numbers as exact and rewards as in [0, 1], and ends with the run's last action"
+    if reading.may_play_on:
+        yield "holds only while each episode takes H steps and none has reached a terminal state"
+    for doubt in reading.doubts:
+        yield f"assumes that nothing goes wrong here, and holds only where that is so: {doubt}"
+    if reading.written.outliving:
+        yield "is about the first agent that a process makes"
+
+
 def _left_out(reading: Reading, shown: Term) -> Iterator[str]:
     """What the code has, or may have, and the statements do not show."""
     step = reading.written
@@ -258,7 +282,6 @@ def _left_out(reading: Reading, shown: Term) -> Iterator[str]:
         yield "the argmax of a condition is the first place at which it holds, or else 0"
     if step.narrow:
         yield "numbers are exact, although the code holds some in types of fewer than 64 bits"
-    yield from reading.doubts
     if any(re.search(r"\d$", label(name)) and DERIVED not in str(name) for name in terms.tables_in(shown)):
         yield "a number at the end of a name may tell apart the parts of a variable, or names that clash"
     yield "names and indices need not be the code's, and what no action depends on may be left out"
@@ -270,7 +293,7 @@ def pseudocode(reading: Reading) -> list[Row]:
         list(_of_algorithm(reading, found) if found and is_plain(reading) else of_step(reading))
     )
     shown = _shown(statements)
-    statements, meanings = _with_named_draws(statements)
+    statements, meanings = _with_named_draws(statements, reading.written)
     rows = [_row(*one) for one in _shortened(statements)]
     text = " ".join(row.text for row in rows)
     notes = [words for words in legend(shown) if not words.startswith(("h ", "t_", "each noise"))]
@@ -278,12 +301,16 @@ def pseudocode(reading: Reading) -> list[Row]:
     notes += [words for sign, words in _NOTATION.items() if re.search(sign, text)]
     for name in sorted((one for one in terms.tables_in(shown) if DERIVED not in str(one)), key=str):
         notes += [f"{label(name)} {words}" for sign, words in _ADDED.items() if re.search(sign, str(name))]
-    return [*rows, *(_note(words) for words in (*notes, *_left_out(reading, shown)))]
+    return [
+        *(_note(f"what follows {words}") for words in _assumed(reading)),
+        *rows,
+        *(_note(f"where {words}") for words in (*notes, *_left_out(reading, shown))),
+    ]
 
 
 def _note(words: str) -> Row:
     typeset = re.sub(r"[_{}%&#$]", r"\\\g<0>", words)
-    return Row(0, f"where {words}", "where " + re.sub(r"[<>]", r"$\g<0>$", typeset), None)
+    return Row(0, words, re.sub(r"[<>]", r"$\g<0>$", typeset), None)
 
 
 def as_latex(rows: list[Row]) -> str:

@@ -21,17 +21,17 @@ ALPHA, BONUS, BETA = sympy.symbols("alpha_t b_t beta_t")
 HORIZON = sympy.Symbol("H", real=True)
 # A name, the term that it stands for, and the line that computes that.
 Definition = tuple[Term, Term, Line | None]
+# The code's table may have further entries, such as a row after the last stage, which start otherwise.
+WHERE_READ = " wherever it is read below"
 
 
-def each_step(step: Transition, action: Term, ties: str = "", plays_on: bool = False) -> Iterator[Statement]:
+def each_step(step: Transition, action: Term, ties: str = "") -> Iterator[Statement]:
     if step.episodic:
         yield 0, "in each episode, at each stage {} from 0 to {}, in state {}:", (h, H - 1, x), None
     else:
         yield 0, "at each step, in state {}:", (x,), None
     yield 1, "{} <- {}" + ties + "; observe {} and {}", (a, action, r, y), choice_lines(step)
-    if step.episodic and plays_on:
-        yield 1, "the code may end the episode at another stage, as where {} is terminal", (y,), None
-    elif step.episodic and step.owns_loop:
+    if step.episodic and step.owns_loop:
         yield 1, "this is the episode's last step if {} is terminal", (y,), None
 
 

@@ -45,6 +45,10 @@ _QUESTIONS_FOR_A_TERM = 3000
 _MOST_GUESSES_OF_DEFAULTS = 4
 # The last name before the indices in the target of an assignment, apart from pandas' indexers.
 _TARGET = re.compile(r"(?:\w+\.)*?(\w+)(?:\.i?(?:loc|at))?(?:\[[^=]*\])? *[-+*/]?=")
+# The same, where that name is an attribute which is indexed.
+_ATTRIBUTE = re.compile(r"(?:\w+\.)+?_*(\w+)(?:\.i?(?:loc|at))?\[[^=]*\] *[-+*/]?=")
+# The endings that the reading gives to the parts of a variable.
+_PART = re.compile(r"_(has|length|is|\d+)(_|$)|key_order|_and_")
 # The index of an entry that need not be the one visited.
 OTHER = {own: sympy.Symbol(f"{own}*", integer=True, nonnegative=True) for own in (h, x, a)}
 OWN = {other: own for own, other in OTHER.items()}
@@ -100,11 +104,23 @@ def sliced(step: Transition) -> Transition:
     return replace(step, variables={name: step.variables[name] for name in needed})
 
 
+def _attribute(variable: Variable) -> str | None:
+    """The attribute through which the step writes to the table's entries, if it does so."""
+    written = _ATTRIBUTE.match(variable.line.statement) if variable.line and variable.index else None
+    return written[1] if written else None
+
+
 def _called(step: Transition, name: Any) -> str:
-    """The table's name. One that the reading has no name for takes that by which the step writes to it."""
-    line = step.variables[name].line
-    written = _TARGET.match(line.statement) if line and label(name) in ("table", "rows", "held") else None
-    return label(written[1] if written else name)
+    """The table's name. One that has none, or only a local one, takes that by which the step writes to it."""
+    line, own = step.variables[name].line, label(name)
+    if line and own in ("table", "rows", "held") and (written := _TARGET.match(line.statement)):
+        return label(written[1])
+    attribute = _attribute(step.variables[name])
+    if not (line and attribute) or own == "Q" or attribute in own or _PART.search(own):
+        return own
+    # A class that holds each of several tables has one attribute for them all.
+    is_shared = [*map(_attribute, step.variables.values())].count(attribute) > 1
+    return own if is_shared or re.search(rf"(\b|_){own}\b", line.statement) else label(attribute)
 
 
 def with_own_names(step: Transition) -> Transition:

@@ -24,6 +24,7 @@ from .statements import (
     ALPHA,
     BETA,
     BONUS,
+    WHERE_READ,
     Definition,
     Statement,
     abbreviated,
@@ -249,6 +250,11 @@ def _hoisted(term: Term, loops: dict[Any, int], statements: list[Statement], dep
 
 def of_step(reading: Reading) -> Iterator[Statement]:
     step, rule = reading.written, reading.action
+    if reading.may_play_on:
+        # What the code does at a termination was not read, so no statement may have a case for it.
+        step = replace(
+            step.mapped(lambda term: term.xreplace({names.terminal: terms.FALSE})), owns_loop=False
+        )
     ended = {name: replace(one, after=_at_episode_end(step, name)) for name, one in step.variables.items()}
     step = _needed(replace(step, variables=ended))
     is_greedy = rule.greediness == "greedy" and not (rule.is_tolerant or rule.if_positive)
@@ -261,9 +267,9 @@ def of_step(reading: Reading) -> Iterator[Statement]:
             yield 0, "{} has no value until it is written", (entry,), None
         else:
             parts = entry, variable.start.xreplace(OWN)
-            yield 0, "{} <- {}" + " everywhere" * bool(variable.index), parts, variable.start_line
+            yield 0, "{} <- {}" + WHERE_READ * bool(variable.index), parts, variable.start_line
     action = _hoisted(_plainest_action(step), loops, before)
-    heading, *acting = each_step(step, action, plays_on=reading.may_play_on)
+    heading, *acting = each_step(step, action)
     yield from (heading, *before, *acting)
     for is_deferred in (False, True):
         part = {name: one for name, one in step.variables.items() if one.is_deferred == is_deferred}
@@ -275,7 +281,10 @@ def of_step(reading: Reading) -> Iterator[Statement]:
     for name, variable in step.variables.items():
         if variable.stage_at is not None and variable.line:
             parts = h, name(*variable.index).xreplace(OWN), variable.stage_at
-            yield 0, "where the stage {} in {} stands for the code's index {}", parts, None
+            words = (
+                "where the stage {} in {} stands for the code's index {}, and other tables may be shifted too"
+            )
+            yield 0, words, parts, None
     yield from terminal_left_out(
         any(
             may_write_terminal(step, name) and is_local(step, name) and not _sets_an_end(step, name)
