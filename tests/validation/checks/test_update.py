@@ -651,7 +651,7 @@ def test_a_weighted_draw_is_shown_with_its_weights_and_is_not_greedy():
 def test_each_line_of_the_pseudocode_is_that_of_the_statement_shown():
     rows = Audited(HasIdleMinimum).recovered.tables[0].rows
     for step, statement in (
-        ("V(h, x) <- H every", "self.V = np.full"),
+        ("V(h, x) <- H wherever", "self.V = np.full"),
         ("Q(h, x, a) <- alpha", "self.blend("),
     ):
         file, line = next(row[1] for row in rows if row[0].strip().startswith(step)).split(":")
