@@ -504,10 +504,10 @@ SOUND = {
     "Python's cubes": (cubes(int), "with c = 1,"),
     "flags in bytes": (FlagsVisits, "with c = 1,"),
     "nested logarithm": (
-        altered(log_factor=lambda s, iota: math.log(4 * s.H * math.log(9 * s.H))),
-        "the log factor log(4*H*log(9*H))",
+        altered(log_factor=lambda s, iota: iota + math.log(4 * s.H * math.log(9 * s.H))),
+        "log(4*H*log(9*H))",
     ),
-    "another log factor": (altered(log_factor=lambda s, iota: math.log(2 * s.H)), "the log factor log(2*H)"),
+    "another log factor": (altered(log_factor=lambda s, iota: iota + math.log(2 * s.H)), "log(2*H)"),
 }
 
 
