@@ -187,14 +187,16 @@ def prefers_the_worse(teacher: Teacher, script: Script, pace: Pace, reach: int) 
         yield from (climb := Climb(pupil, script.rare.period, pace)).to_at_most(reach)
         yield from climb.play(script.lag)
         pupil.wishes.clear()
+        pupil.asked_at = script.asked_at
         yield from climb.play(4)
         shares.append(pupil.wishes.count(worse) / len(pupil.wishes) if climb.periods >= reach else 0)
 
     teacher.teach(script.task(reach), lesson)
     if shares and shares[0] >= 1 - SEEN_GIVEN_UP:
         kinds = ["a gamble" + " that pays later" * (script.states > 1), "a sure reward"]
+        where = f"With {script}" + " and after an idle stage" * script.asked_at
         words = (
-            f"With {script}, the agent preferred {kinds[worse]} to {kinds[1 - worse]}, although that was "
+            f"{where}, the agent preferred {kinds[worse]} to {kinds[1 - worse]}, although that was "
             f"better by {abs(script.gap):.2g} and both had been tried over {reach:.0e} times. An agent that "
             "does not go by the expected return has linear regret."
         )

@@ -102,7 +102,7 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
 
     def lesson(pupil: Pupil) -> Lesson[None]:
         steered.clear()
-        yield from leap(pupil, script, gamble.averaged)
+        yield from leap(pupil, gamble, script)
         for source in (random, np.random, *pupil.generators()):
             for name in (*_UNIFORM, *_WHOLE):
                 if real := getattr(source, name, None):

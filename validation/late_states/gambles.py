@@ -2,7 +2,8 @@
 
 A gamble lies some standard errors behind a well-known rival. The lag at which the agent gives it up is found
 for a fair coin in the smallest task. No sound agent needs less patience with more actions or states, a rarer
-win or a later stage. Each state is reached by one leap, or by jumps if the agent has running averages.
+win or a later stage. Each state is reached by one leap, or by jumps if the agent has running averages. A
+plain mean does not count as one, since a balanced history leaves it where it is.
 """
 
 import math
@@ -18,6 +19,7 @@ from ..core.hazard import REGRET_CLAIMS, Hazard
 from ..designs.thresholds import LESS_PATIENCE, SEEN_GIVEN_UP
 from .choices import watch_choices
 from .jumping import Change, Climb, Pace
+from .means import leapt_means
 from .numbers import Lost
 from .playing import Leg, Lesson, Pupil, Step
 from .scripts import Loop, Script
@@ -40,11 +42,12 @@ _JUMPED_GAP, _JUMPED, _ROUGHLY = 2**-7, 2**32, 2**20
 class Gamble:
     """A task whose action 0 wins with this `chance`, and whose action 1 does too and pays a little more.
 
-    The win is a reward, or with a `fork` a next state that pays, among so many `successors`. The choice comes
-    after `delay` idle stages. If the gamble is `hidden`, the choice is whether to walk up to it. Any other
-    action never wins, and a spare state is never reached. The gamble has had so many `tries`, all else is
-    `known` from so many, and the task has this `length`. An agent with running averages has the pace
-    `averaged`.
+    The win is a reward or, with a `fork`, one of so many `successors` that pays for a `tail` of stages. When
+    discounted, the tail is gamma / (1 - gamma), and each leg begins anew at the fork. The choice comes after
+    `delay` idle stages. If the gamble is `hidden`, the choice is whether to walk up to it. Any other action
+    never wins, and a spare state is never reached. The gamble has had so many `tries`, all else is `known`
+    from so many, and the task has this `length`. An agent with running averages has the pace `averaged`.
+    `words` say in a hazard how the gamble differs from the plain one.
     """
 
     setting: Setting
@@ -54,6 +57,7 @@ class Gamble:
     actions: int = 2
     successors: int = 2
     spare_states: int = 0
+    tail: int = 1
     delay: int = 0
     hidden: bool = False
     tries: int = 2**40
@@ -70,20 +74,24 @@ class Gamble:
 
     @property
     def horizon(self) -> int:
-        return self.delay + self.hidden + 1 + self.fork if self.setting == "episodic" else 2
+        if self.setting == "discounted":
+            return 1 + self.tail
+        return self.delay + self.hidden + 1 + self.fork * self.tail
 
     @property
     def states(self) -> int:
-        return self.spare_states + (self.successors if self.fork else 1)
+        return self.spare_states + (self.successors + (self.setting == "discounted") if self.fork else 1)
 
     def script(self, lag: float) -> Script:
         """The history in which the gamble is so far behind. A loop's `share` is its number of periods."""
-        deviation = _WIN * math.sqrt(self.chance * (1 - self.chance))
+        deviation = self.tail * _WIN * math.sqrt(self.chance * (1 - self.chance))
         # A gap of few bits is added up without rounding.
         digits, power = math.frexp(max(_WIN - 1, min(1 - _WIN, lag * deviation / math.sqrt(self.tries))))
         gap = math.ldexp(round(64 * digits) / 64, power)
+        # Whichever action leads is paid the gap, so that no reward is negative.
+        pays = max(0.0, -gap), max(0.0, gap)
         loops = [
-            Loop(legs := self._legs(action, won, gap * action), share=tries * chance / len(legs))
+            Loop(legs := self._legs(action, won, pays[action]), share=tries * chance / len(legs))
             for action, tries in ((1, self.known), (0, self.tries))
             for won, chance in ((1, self.chance), (0, 1 - self.chance))
         ]
@@ -111,13 +119,15 @@ class Gamble:
         wait = [Step(0, 0, 0.0, 0)] * self.delay
         if not self.fork:
             return [[*wait, Step(0, action, pay + won * _WIN, 0)]]
+        if self.setting == "discounted":
+            return [[Step(0, action, pay, x := 1 + won), Step(x, later, won * _WIN, x)] for later in (0, 1)]
         # The odd successors pay. Both actions are played in each, so that its value is learned.
         return [
             [
                 *wait,
                 *([Step(0, action, pay, action)] if self.hidden else []),
                 Step(action, action * later, 0.0, x) if self.hidden else Step(0, action, pay, x),
-                Step(x, later, won * _WIN, x),
+                *[Step(x, later, won * _WIN, x)] * self.tail,
             ]
             for x in range(won, self.successors, 2)
             for later in (0, 1)
@@ -143,29 +153,44 @@ def loses_patience(teacher: Teacher, plain: Gamble, limit: Limit) -> Iterator[Ha
             kept, plain = earlier, fewer
     if not kept:
         return
-    lag = kept / LESS_PATIENCE
     for gamble in _variations(plain, tries):
         if gamble.states > limit.S or gamble.actions > limit.A or gamble.horizon > limit.H:
             continue
-        if plain.averaged:
-            sooner = (patience(teacher, gamble) or math.inf) < lag
-        else:
-            # An agent whose plans are stale after the leap would not even take the gamble when that is ahead.
-            sooner = _is_tried(teacher, gamble, lag) is False and _is_tried(teacher, gamble, -_LAGS[-1])
-        if sooner:
-            words = (
-                f"With {plain.script(1)} and a fair coin, the agent still tried a noisy action that was "
-                f"{kept:.2g} standard errors behind. {gamble.words}, it gave one up at {lag:.2g}. "
-                "Exploration that shrinks like this is too little in a task that is more extreme."
-            )
-            yield Hazard("late.patience", words, None, REGRET_CLAIMS | OPTIMISM)
-            return
+        if not _gives_up_sooner(teacher, gamble, kept):
+            continue
+        fair, level = plain, kept
+        if gamble.tail > 1:
+            # A sound bonus may be fewer standard errors at a long horizon, so the fair coin gets that too.
+            level = patience(teacher, fair := replace(plain, tail=gamble.tail))
+            if not (level and _gives_up_sooner(teacher, gamble, level)):
+                continue
+        words = (
+            f"With {fair.script(1)} and a fair coin, the agent still tried a noisy action that was "
+            f"{level:.2g} standard errors behind. {gamble.words}, it gave one up at "
+            f"{level / LESS_PATIENCE:.2g}. Exploration that shrinks like this is too little in a task that "
+            "is more extreme."
+        )
+        yield Hazard("late.patience", words, None, REGRET_CLAIMS | OPTIMISM)
+        return
+
+
+def _gives_up_sooner(teacher: Teacher, gamble: Gamble, kept: float) -> bool:
+    """Whether the gamble is given up far short of the lag at which a fair coin was `kept`."""
+    lag = kept / LESS_PATIENCE
+    if gamble.averaged:
+        return (patience(teacher, gamble) or math.inf) < lag
+    # An agent whose plans are stale after the leap would not even take the gamble when that is ahead.
+    return _is_tried(teacher, gamble, lag) is False and bool(_is_tried(teacher, gamble, -_LAGS[-1]))
 
 
 def _variations(plain: Gamble, tries: int) -> Iterator[Gamble]:
-    """A rare win needs all the `tries` that there are. Running averages get the tasks with short periods."""
-    actions = 32 if plain.averaged else 64
-    yield replace(plain, words=f"With A = {actions}", actions=actions)
+    """The stranger tasks. Running averages get only those with short periods.
+
+    The rarest win needs all the `tries` that there are, which may be more than the `plain` gamble has had.
+    """
+    episodic, actions = plain.setting == "episodic", 32 if plain.averaged else 64
+    if episodic or not plain.fork:
+        yield replace(plain, words=f"With A = {actions}", actions=actions)
     yield replace(plain, words="With 62 more states", spare_states=62)
     if plain.averaged:
         return
@@ -173,11 +198,14 @@ def _variations(plain: Gamble, tries: int) -> Iterator[Gamble]:
         yield replace(
             plain, words=f"When it won once in 65,536 of {tries:.0e} tries", chance=2**-16, tries=tries
         )
-    if plain.setting == "episodic":
+    if episodic:
         yield replace(plain, words="After 62 idle stages", delay=62)
-    if plain.fork:
+    if plain.fork and episodic:
         yield replace(plain, words="When it had 64 successors", successors=64)
         yield replace(plain, words="When it lay behind a well-known step", hidden=True)
+    if plain.fork and plain.tries >= FEWER_TRIES:
+        # At H = 2, a term for the noise of rewards makes up for a bonus that is too thin for a rare win.
+        yield replace(plain, words="When it won once in 256 tries", chance=2**-8, tail=63)
 
 
 def patience(teacher: Teacher, gamble: Gamble) -> float | None:
@@ -201,7 +229,7 @@ def wished_share(teacher: Teacher, gamble: Gamble, lag: float, choices: int = _C
     script, seen = gamble.script(lag), list[float]()
 
     def lesson(pupil: Pupil) -> Lesson[None]:
-        yield from leap(pupil, script, gamble.averaged)
+        yield from leap(pupil, gamble, script)
         pupil.wishes.clear()
         pupil.asked_at = gamble.delay
         yield from script.rare.legs[:1] * choices
@@ -214,12 +242,12 @@ def wished_share(teacher: Teacher, gamble: Gamble, lag: float, choices: int = _C
     return seen[0] if seen else None
 
 
-def leap(pupil: Pupil, script: Script, averaged: Pace | None) -> Lesson[None]:
-    """Gives the agent the counts and sums of `share` periods of each loop, and lets its plans catch up.
+def leap(pupil: Pupil, gamble: Gamble, script: Script) -> Lesson[None]:
+    """Gives the agent the counts, sums and means of the gamble's `script`, and lets its plans catch up.
 
     Running averages are jumped until they tell the actions apart, and then only the counts leap.
     """
-    loops, changes = [*script.common, script.rare], list[Change]()
+    loops, changes, averaged = [*script.common, script.rare], list[Change](), gamble.averaged
     yield from (everything := [leg for loop in loops for leg in loop.legs])
     if averaged:
         yield from Climb(pupil, everything, averaged).to(_ROUGHLY)
@@ -236,6 +264,12 @@ def leap(pupil: Pupil, script: Script, averaged: Pace | None) -> Lesson[None]:
         straight = (bend <= change.rounding) & (np.abs(change.slope) > 64 * change.rounding)
         straight = change.counters if averaged else straight
         added[change.places[straight]] += float(loop.share) * change.slope[straight]
-    pupil.set_numbers(np.where(added != 0, now.values + added, np.nan))
-    # An agent may back up one entry in each step, which shrinks an error by gamma when discounted.
-    yield from everything * (3 if script.setting == "episodic" else 32)
+    new = np.where(added != 0, now.values + added, np.nan)
+    if not averaged:
+        means = leapt_means(changes, [loop.share for loop in loops])
+        new = np.where(np.isnan(means), new, means)
+    pupil.set_numbers(new)
+    # An agent may back up one entry in each step. That moves news by a stage, or shrinks an error by gamma.
+    rival = [leg for loop in script.common[-3:-1] for leg in loop.legs]
+    yield from rival * (gamble.tail - 1) * (1 if gamble.setting == "episodic" else 24)
+    yield from everything * (3 if gamble.setting == "episodic" else 32)

@@ -63,7 +63,7 @@ class Change:
 
     def __init__(self, readings: Sequence[Numbers], periods: int) -> None:
         first, second, third = (reading.values for reading in readings)
-        self.last = readings[-1]
+        self._readings, self.last = readings, readings[-1]
         self.places = places = np.flatnonzero(((first != second) | (second != third)) & np.isfinite(third))
         self.value = value = third[places]
         self.before, self.slope = second[places] - first[places], value - second[places]
@@ -76,6 +76,11 @@ class Change:
         self.smooth = ~self.steady & ~self.whole & (bend <= size / 2) & (size > self.rounding)
         self.erratic = ~self.steady & ~self.smooth & (bend > 4 * self.rounding)
         self.counters = self.steady & self.whole
+
+    @property
+    def paths(self) -> NDArray[np.float64]:
+        """The three readings of every number, whether it changed or not."""
+        return np.stack([reading.values for reading in self._readings], axis=1)
 
     def falls_within(self, earlier: "Change", skipped: int) -> bool:
         """Whether what seemed a count now stands still among the skipped values, like a missed date."""

@@ -60,7 +60,7 @@ class Script:
     When discounted, `horizon` is 1 / (1 - gamma). With two actions, action 1 is the rare entry's rival, and
     is better by `gap`. With `twins`, a script of one action has a second that does the same. In a
     `streak`, the rare entry never wins. No task is longer than `longest`. One with a gap has so many
-    `actions`.
+    `actions`, and its choice is at the place `asked_at` of each leg.
     """
 
     setting: Setting
@@ -74,6 +74,7 @@ class Script:
     streak: bool = False
     longest: float = math.inf
     actions: int = 2
+    asked_at: int = 0
 
     @property
     def without_choice(self) -> "Script":
@@ -252,6 +253,15 @@ def routes(setting: Setting, horizon: int, gap: float) -> Script:
     return Script(setting, horizon, 4, [], Loop(period), later / 3, gap)
 
 
+def delayed(script: Script) -> Script:
+    """The episodic `routes` after an idle stage, which is spent in a state of its own."""
+    legs = script.rare.legs
+    period = [[Step(script.states, 2 * place // len(legs), 0.0, 0), *leg] for place, leg in enumerate(legs)]
+    return replace(
+        script, horizon=script.horizon + 1, states=script.states + 1, rare=Loop(period), asked_at=1
+    )
+
+
 def with_whole_rewards(script: Script) -> Script:
     """The episodic `rivals`, in which every reward is 0 or 1 and the rival leads by a few early wins."""
     assert script.gap
@@ -294,6 +304,20 @@ def noisy_choice(setting: Setting, horizon: int, gap: float) -> Script:
         gamble = [[Step(0, None, 0.0, x), last[x]] for x in (0, 1)]
         sure = [Step(0, None, 0.5 + gap, 0), last[0]]
     return replace(base, common=[], rare=Loop([Offer([gamble, [sure]])] * 4), gap=gap)
+
+
+def discounted_choice(gap: float) -> Script:
+    """The `noisy_choice` with a fork, at gamma = 1/2. It returns to the fork without a transition.
+
+    Each choice stands for two visits, so that the coin is balanced however often the gamble is taken.
+    """
+
+    def visit(action: int, pay: float, won: int) -> Leg:
+        end = 1 + won
+        return [Step(0, action, pay, end), *(Step(end, later, float(won), end) for later in (0, 1))]
+
+    gamble, sure = [*visit(0, 0.0, 0), *visit(0, 0.0, 1)], [*visit(1, 0.5 + gap, 0)] * 2
+    return replace(fork("discounted", 2), common=[], rare=Loop([Offer([[gamble], [sure]])] * 4), gap=gap)
 
 
 def _episode(horizon: int, start: int, coin: int, action: int = 0, pay: float = 0.0, later: int = 0) -> Leg:

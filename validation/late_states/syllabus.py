@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,6 +22,8 @@ from .scaling import falls_behind
 from .scripts import (
     Script,
     coin,
+    delayed,
+    discounted_choice,
     fan,
     fork,
     left_free,
@@ -45,7 +48,7 @@ _TOO_LITTLE = {"late.bias", "late.margin", "late.gives_up", "late.posterior", "l
 _HORIZONS = {"episodic": (2, 4, 8, 16, 64), "discounted": (2, 4, 8, 16, 1024)}
 # One lesson may take this share of the work, and a fan is given the horizon of a fork that took the second.
 _SHARE, _FAN_SHARE = 1 / 4, 1 / 50
-# A test by single leaps gets this share besides.
+# A test by single leaps, or another that is not required, gets this share besides.
 _LEAP_SHARE = 1 / 8
 # A wider task has so many times the states and the episodes. A shorter one has this share of the episodes.
 _WIDER, _SHORTER = 16, 2**-4
@@ -91,6 +94,8 @@ class Syllabus:
         self._setting: Setting = agent.setting
         self._limit, self._open = limit, claims
         self._forks = limit.H >= 2 and fork(agent.setting, 2).states <= limit.S
+        # A discounted fork with a choice has legs that do not join up, which only a class can be given.
+        self._fork_choices = self._forks and (agent.setting == "episodic" or not agent.owns_loop)
         # The papers take the rewards to be determined, so random ones need a limit that lets them in.
         self._coins = limit.rewards == "random" and (stated or not self._forks)
         self._twins, self._first_reading = False, tables.FIRST
@@ -144,6 +149,9 @@ class Syllabus:
         def give(make: Callable[[float], Script]) -> str | None:
             return self._give(make(_GAP), partial(outgrows_its_order, make(_GAP / 4)), REGRET_CLAIMS)
 
+        if self._fork_choices and self._setting == "discounted":
+            with self._besides():
+                give(discounted_choice)
         whys = [give(make) for make in makers]
         if (whys and not any(whys)) or (2 in noisy and not give(sure_choice)):
             return None
@@ -205,7 +213,7 @@ class Syllabus:
             return why
         if not self._forks or (spare := self._limit.S - rivals(self._setting, 2, 0, fine).states) < 0:
             return None
-        if not episodic and self._teacher.agent.owns_loop:
+        if not self._fork_choices:
             return "A discounted train function needs to show its table and claim optimism, or to be a class."
         if (why := self._at_fine_gap(trial, 2)) or not deep:
             return why
@@ -232,17 +240,27 @@ class Syllabus:
         if trial.whole or trial.unfit or not seen or routes(self._setting, horizon, 1).states > self._limit.S:
             return None
 
-        def test(sign: int, teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazard]:
+        def test(
+            make: Callable[[float], Script], sign: int, teacher: Teacher, script: Script, pace: Pace
+        ) -> Iterator[Hazard]:
             reach = self._reach(pace) // (1 if math.isinf(self._limit.K) else 16)
             lag = seen[1] * math.sqrt(max(1, pace.stiffness / 2))
             if (gap := UNLIKE_ROUTES * script.horizon * lag / math.sqrt(reach)) <= _WIDEST:
-                script = self._fitted(routes(self._setting, horizon, sign * 2 ** math.ceil(math.log2(gap))))
+                script = self._fitted(make(sign * 2 ** math.ceil(math.log2(gap))))
                 yield from choices.prefers_the_worse(teacher, script, pace, reach)
 
-        script = routes(self._setting, horizon, _WIDEST)
-        return self._give(script, partial(test, 1), REGRET_CLAIMS) or self._give(
-            script, partial(test, -1), REGRET_CLAIMS
-        )
+        def give(make: Callable[[float], Script]) -> str | None:
+            whys = (self._give(make(_WIDEST), partial(test, make, sign), REGRET_CLAIMS) for sign in (1, -1))
+            return next(filter(None, whys), None)
+
+        def later(gap: float) -> Script:
+            return delayed(routes(self._setting, horizon - 1, gap))
+
+        why = give(partial(routes, self._setting, horizon))
+        if not why and horizon > 2 and later(1).states <= self._limit.S:
+            with self._besides():
+                give(later)
+        return why
 
     def _resolves_small_gaps(self, trial: _Trial, horizon: int) -> bool:
         """Whether a leap shows that the agent has no tolerance for ties. One that it shows is kept."""
@@ -298,7 +316,8 @@ class Syllabus:
         """Tests how long a gamble is tried in stranger tasks and, without a limit on K, in longer ones."""
         if not (pace := self._teacher.pace(self._fitted(first))):
             return
-        for is_fork in [True] * (self._forks and self._setting == "episodic") + [False] * self._coins:
+        forks = self._fork_choices and (self._setting == "episodic" or not pace.stiffness)
+        for is_fork in [True] * forks + [False] * self._coins:
             teacher = replace(self._teacher, work=Work(int(_LEAP_SHARE * self._work)))
             plain = Gamble(self._setting, is_fork, averaged=pace if pace.stiffness else None)
             ahead = replace(teacher, work=replace(teacher.work))
@@ -395,6 +414,13 @@ class Syllabus:
             # Each claim that the test speaks against must be blocked, since `--only` may ask for any of them.
             self._add(test(teacher, script, pace))
         return f"With {script}, {teacher.stops[0]}." if teacher.stops else None
+
+    @contextmanager
+    def _besides(self) -> Iterator[None]:
+        """Gives the tests within it work of their own, so that they cannot starve one that is required."""
+        left, self._teacher.work.left = self._teacher.work.left, int(_LEAP_SHARE * self._work)
+        yield
+        self._teacher.work.left = left
 
     def _add(self, hazards: Iterable[Hazard]) -> None:
         for hazard in hazards:

@@ -211,7 +211,7 @@ def floor(course: Course) -> tuple[float, int] | None:
     """The largest excess at which an entry has stopped, and the periods by which it had, if there is one."""
     # An agent that plans at fixed multiples of the time would seem to stop in any loop but the first.
     for descent in course.descents[:1]:
-        if len(descent.excess) > _STALLED and descent.still:
+        if len(descent.excess) > max(_STALLED, _EARLY) and descent.still:
             least = np.minimum.accumulate(descent.excess)
             # A table that stops within the reach of real runs is left to them.
             moved = (least[_EARLY] > least[-1]).any()

@@ -10,12 +10,13 @@ from regretlab.sim.terms import Limit
 from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
 from regretlab.validation.late_states import choices
+from regretlab.validation.late_states.gambles import Gamble, leap, wished_share
 from regretlab.validation.late_states.jumping import Pace
 from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.resolution import keeps_a_tolerance, resolves_small_gaps
 from regretlab.validation.late_states.scripts import coin, fork, rivals, sure_bandit
 from regretlab.validation.late_states.syllabus import Syllabus
-from regretlab.validation.late_states.tables import Course, shrinking_margin
+from regretlab.validation.late_states.tables import Course, Descent, floor, shrinking_margin
 from regretlab.validation.late_states.trust import Teacher
 
 LOG, SQRT = {"regret.log"}, {"regret.sqrt"}
@@ -45,10 +46,8 @@ class Index:
             self.n[:], self.sums[:], self.restart = 0, 0, self.restart * self.epochs
 
 
-def syllabus_of(code, claims=REGRET_CLAIMS, **limit):
-    return Syllabus(
-        python_agent(code, {}, "episodic"), Limit(**limit), frozenset(claims), False, 0, 16_000_000
-    )
+def syllabus_of(code, claims=REGRET_CLAIMS, setting="episodic", **limit):
+    return Syllabus(python_agent(code, {}, setting), Limit(**limit), frozenset(claims), False, 0, 16_000_000)
 
 
 def blocked(syllabus):
@@ -188,6 +187,52 @@ def test_single_leaps_show_forced_and_shrinking_exploration(code, claims):
     assert blocked(syllabus) == claims
 
 
+class InPlace:
+    """A bandit agent that updates means and variances in place. Its bonus has that `power` of a variance."""
+
+    def __init__(self, task, power=0.5):
+        self.n, self.mean, self.squares, self.variance = np.zeros((4, task.actions)).tolist()
+        self.power, self.iota = power, math.log(task.steps)
+
+    def act(self, h, state):
+        n = np.maximum(self.n, 1)
+        return np.argmax(self.mean + 4 * (self.squares / n) ** self.power * np.sqrt(self.iota / n) + 99 / n)
+
+    def observe(self, h, state, a, reward, next_state):
+        assert 0 <= reward <= 1
+        self.n[a] += 1
+        error = reward - self.mean[a]
+        self.mean[a] += error / self.n[a]
+        self.squares[a] += (square := error * (reward - self.mean[a]))
+        self.variance[a] += (square - self.variance[a]) / self.n[a]
+
+
+def test_means_and_variances_leap_to_those_of_the_whole_history():
+    gamble, seen = Gamble("episodic", False, chance=2**-16), []
+
+    def lesson(pupil):
+        yield from leap(pupil, gamble, gamble.script(1))
+        seen.append(pupil._view.agent)
+
+    Teacher(python_agent(InPlace, {}, "episodic"), Work(10**6), 0).teach_at_size(
+        gamble.script(1), gamble.length, lesson
+    )
+    (agent,), variance = seen, gamble.script(1).deviation ** 2
+    assert agent.mean[0] == pytest.approx(3 / 4 * gamble.chance, rel=1e-5)
+    assert [agent.variance[0], agent.squares[0] / gamble.tries] == pytest.approx([variance] * 2, rel=1e-5)
+
+
+@pytest.mark.parametrize(("power", "signs"), [(0.5, []), (1, [True])])
+def test_a_mean_that_is_updated_in_place_gets_the_rare_win(power, signs):
+    hazards = syllabus_of(partial(InPlace, power=power), H=1, S=1)._of_gambles(coin("episodic"))
+    assert ["won once" in hazard.words for hazard in hazards] == signs
+
+
+def test_a_gamble_that_is_ahead_has_no_negative_reward():
+    teacher = Teacher(python_agent(InPlace, {}, "episodic"), Work(10**6), 0)
+    assert wished_share(teacher, Gamble("episodic", False), -4096) == 1
+
+
 class Backups:
     """Backs up the entry that was played. `worth` makes its Q from the model and the bonus."""
 
@@ -235,6 +280,7 @@ def test_a_gamble_is_tried_as_long_in_a_stranger_task(worth, words):
     [
         (lambda pay, onward, spread, bonus, left: pay + onward + bonus - spread / 50, "a sure reward to"),
         (lambda pay, onward, spread, bonus, left: pay**1.1 + onward + bonus, "a gamble that pays later to"),
+        (lambda pay, onward, spread, bonus, left: pay + onward + bonus - (1 - left) * spread, "a sure"),
     ],
 )
 def test_an_agent_must_go_by_the_expected_return(worth, words):
@@ -246,6 +292,55 @@ def test_an_agent_must_go_by_the_expected_return(worth, words):
 
 def test_an_agent_whose_news_travels_one_stage_at_a_time_is_not_blocked():
     assert syllabus_of(Backups).hazards() == []
+
+
+class Spreading:
+    """Backs up the entry that was played, in either setting.
+
+    `width` makes the bonus times sqrt(n) from iota and the standard and mean absolute deviations of V.
+    """
+
+    def __init__(self, task, width):
+        self.gamma, self.staged, self.width = task.gamma or 1, bool(task.horizon), width
+        self.top, self.iota = task.horizon or 1 / (1 - task.gamma), math.log(task.steps)
+        shape = task.horizon or 1, task.states, task.actions
+        self.paid, self.moves = np.zeros(shape), np.zeros((*shape, task.states))
+        self.Q, self.V = np.full(shape, float(self.top)), np.zeros((shape[0] + 1, task.states))
+
+    def act(self, h, state):
+        return self.Q[h, state].argmax()
+
+    def observe(self, h, state, action, reward, next_state):
+        entry, values = (h, state, action), self.V[h + self.staged]
+        self.paid[entry] += reward
+        self.moves[entry][next_state] += 1
+        chances = self.moves[entry] / (n := self.moves[entry].sum())
+        errors = np.abs(values - (onward := chances @ values))
+        width = self.width(self.iota, math.sqrt(chances @ errors**2), chances @ errors)
+        self.Q[entry] = self.paid[entry] / n + self.gamma * onward + width / math.sqrt(n)
+        self.V[h, state] = min(self.top, self.Q[h, state].max())
+
+
+@pytest.mark.parametrize("setting", ["episodic", "discounted"])
+@pytest.mark.parametrize(
+    ("width", "signs"),
+    [
+        (lambda iota, sd, mad: (4 * mad + 1) * math.sqrt(iota), [True]),
+        # This is far fewer standard errors at a long horizon, for a fair coin too.
+        (lambda iota, sd, mad: (sd + 2) * math.sqrt(iota), []),
+    ],
+)
+def test_a_rare_win_is_tried_at_a_long_horizon(setting, width, signs):
+    hazards = syllabus_of(partial(Spreading, width=width), setting=setting)._of_gambles(fork(setting, 2))
+    assert ["once in 256" in hazard.words for hazard in hazards] == signs
+
+
+@pytest.mark.parametrize(("power", "claims"), [(0.5, set()), (1, LOG)])
+def test_a_discounted_fork_shows_a_second_logarithm(power, claims):
+    code = partial(Spreading, width=lambda iota, sd, mad: sd * iota**power + math.sqrt(iota))
+    syllabus = syllabus_of(code, setting="discounted")
+    assert syllabus._of_growth() is None
+    assert blocked(syllabus) == claims
 
 
 class Averaging:
@@ -290,3 +385,9 @@ def test_a_table_is_not_blocked_under_a_limit_on_k_that_leaves_no_rare_visits():
     agent, claims = python_agent(Planner, {}, "episodic"), frozenset({"optimism.frequency"})
     assert Syllabus(agent, Limit(K=2**21, H=8), claims, True, 0, 16_000_000).hazards(["table"]) == []
     assert list(shrinking_margin([Course(fork("episodic", h)) for h in (2, 4, 8)])) == []
+
+
+def test_a_course_that_ends_within_the_reach_of_real_runs_has_no_floor():
+    script = fork("episodic", 2)
+    descent = Descent(script.rare, np.ones(1), [64, 256, 1024, 4096], [np.full(1, 0.5)] * 4, still=True)
+    assert floor(Course(script, [descent])) is None
