@@ -179,8 +179,12 @@ def _gives_up_sooner(teacher: Teacher, gamble: Gamble, kept: float) -> bool:
     lag = kept / LESS_PATIENCE
     if gamble.averaged:
         return (patience(teacher, gamble) or math.inf) < lag
+    share = wished_share(teacher, gamble, lag)
+    if share and share <= SEEN_GIVEN_UP:
+        # A calibrated sampler can be this unlucky about once in a hundred looks, so it gets a longer one.
+        share = wished_share(teacher, gamble, lag, 4 * _CHOICES)
     # An agent whose plans are stale after the leap would not even take the gamble when that is ahead.
-    return _is_tried(teacher, gamble, lag) is False and bool(_is_tried(teacher, gamble, -_LAGS[-1]))
+    return share is not None and share <= SEEN_GIVEN_UP and bool(_is_tried(teacher, gamble, -_LAGS[-1]))
 
 
 def _variations(plain: Gamble, tries: int) -> Iterator[Gamble]:

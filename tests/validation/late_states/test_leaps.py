@@ -9,7 +9,7 @@ from regretlab.sim.hosting import python_agent
 from regretlab.sim.terms import Limit
 from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
-from regretlab.validation.late_states import choices
+from regretlab.validation.late_states import choices, gambles
 from regretlab.validation.late_states.gambles import Gamble, leap, wished_share
 from regretlab.validation.late_states.jumping import Pace
 from regretlab.validation.late_states.playing import Work
@@ -226,6 +226,15 @@ def test_means_and_variances_leap_to_those_of_the_whole_history():
 def test_a_mean_that_is_updated_in_place_gets_the_rare_win(power, signs):
     hazards = syllabus_of(partial(InPlace, power=power), H=1, S=1)._of_gambles(coin("episodic"))
     assert ["won once" in hazard.words for hazard in hazards] == signs
+
+
+@pytest.mark.parametrize(("longer_look", "sign"), [(0.28, False), (0.05, True)])
+def test_a_sampler_is_not_blocked_by_one_unlucky_look(monkeypatch, longer_look, sign):
+    def share(teacher, gamble, lag, choices=None):
+        return 1 if lag < 0 else longer_look if choices else 0.1
+
+    monkeypatch.setattr(gambles, "wished_share", share)
+    assert gambles._gives_up_sooner(None, Gamble("episodic", False), 1.4) == sign
 
 
 def test_a_gamble_that_is_ahead_has_no_negative_reward():
