@@ -42,7 +42,6 @@ _LONG, _MOST_NAMES = 110, 24
 _ADDED = {
     r"_has\d*#": "is 1 for the keys that are there, and otherwise 0",
     r"key_order\d*#": "is the reading's own list of a dictionary's keys, in their order",
-    r"_length\d*#": "may be the reading's own name for the length of a list",
     r"_is\d*#": "tells which of several objects a variable holds",
     r"^(states|actions|rewards|terminals)\d*#0\b": "is the reading's own record of the episode",
 }
