@@ -32,6 +32,7 @@ from .jumping import ROUNDED_REACH, Climb, Pace
 from .playing import Lesson, Pupil
 from .scripts import Script
 from .trust import Teacher
+from .untested import Obstacle
 
 # A sampler is watched when the action lies this many standard errors behind, for so many choices at most.
 _NEAR, _FAR, _CHOICES = 0.5, 1.5, 400
@@ -218,7 +219,7 @@ def watch_free(teacher: Teacher, script: Script, pace: Pace, reach: int) -> list
     for run in range(2):
         teacher.teach(script.task(_terms(pace)[0] * reach), lesson, run)
     if len(tries) < 2 or tries[0] != tries[1]:
-        teacher.stops.append("its choices are random")
+        teacher.stops.append(Obstacle("its choices are random"))
         return []
     behind = script.gap / script.deviation * math.sqrt(tries[0])
     # One that has not given the action up has spent a good part of the run on it.
@@ -244,7 +245,7 @@ def keeps_losing(teacher: Teacher, script: Script, pace: Pace) -> Iterator[Hazar
     # A long burn-in looks like linear regret, until it ends.
     learned = [LEARNED_IN_JUMPS * count < length for count, length in zip(tries, lengths, strict=True)]
     if not any(learned):
-        teacher.stops.append("it did not learn a bandit without noise in the jumps")
+        teacher.stops.append(Obstacle("it did not learn a bandit without noise in the jumps"))
     slopes = np.diff(np.log(tries / np.log(lengths))) / np.diff(np.log(lengths))
     power = (slopes.min() if learned[0] else 0) if learned[-1] else float(any(learned))
     limits = {"regret.log": LOG_LIMIT, "regret.sqrt": SQRT_LIMIT}

@@ -77,7 +77,10 @@ def outgrows_its_order(narrower: Script, teacher: Teacher, script: Script, pace:
         words += f" That is like {order}, where log K is claimed."
         yield Hazard("late.logarithms", words, None, frozenset({"regret.log"}))
     elif len(seen) < 3 and all(one.ended for one in seen):
-        teacher.stops.append(f"when it was told that K is {_SIZES[len(seen)]:.0e}, {probe.stops[-1]}")
+        why = probe.stops[-1]
+        teacher.stops.append(
+            replace(why, words=f"when it was told that K is {_SIZES[len(seen)]:.0e}, {why.words}")
+        )
 
 
 def _faster_than_log(early: Tries, late: Tries, error: float = 1) -> bool:

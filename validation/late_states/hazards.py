@@ -8,12 +8,14 @@ from ...sim.jobs.job import JobRunner
 from ...sim.terms import Limit
 from ..core.context import Context
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from .syllabus import CLAIMS, PARTS, Syllabus, untested
+from .exam import CLAIMS, Exam
+from .syllabus import PARTS, give_syllabus
 from .tables import OPTIMISM
+from .untested import untested
 
-# The work for all first looks in one job.
+# The work that one job may spend on its tests. The second play of a hazard gets as much again.
 _WORK = {"quick": 16_000_000, "full": 128_000_000}
-# An agent's only claim about regret, if it is the first, takes the tests of the second.
+# An agent whose only claim about regret is `_ALONE` is given the tests of `_STAND_IN` for it.
 _ALONE, _STAND_IN = "regret.horizon", "regret.sqrt"
 
 
@@ -32,8 +34,8 @@ class FindLateFaults:
 
     def run(self) -> tuple[Hazard, ...]:
         tested = _renamed(self.claims, _ALONE, _STAND_IN)
-        found = Syllabus(self.agent, self.limit, tested, self.stated, self.seed, self.work).hazards(
-            [self.part]
+        found = give_syllabus(
+            Exam(self.agent, self.limit, tested, self.stated, self.seed, self.work), [self.part]
         )
         if _ALONE in self.claims:
             return tuple(replace(one, claims=_renamed(one.claims, _STAND_IN, _ALONE)) for one in found)

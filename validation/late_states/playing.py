@@ -31,10 +31,14 @@ from ...sim.hosting.python_agent import seed_global_generators
 from ...sim.jobs import job
 from .numbers import Growing, Lost, Numbers, OpenGenerator, Vector, Walk, literals, set_locals
 from .stand_ins import StandIns
+from .untested import Cause, Obstacle
 
 # Built-in agents are in the same package as the host.
 _OURS = tuple(str(Path(file).parent) for file in (hosting.__file__, job.__file__, __file__))
-TOO_SLOW = "its steps took more work than is allowed, of which --profile full allows eight times as much"
+_TOO_SLOW = Obstacle(
+    "its steps took more work than is allowed, of which --profile full allows eight times as much",
+    Cause.TOO_SLOW,
+)
 _STEP = re.compile(r"\.step\(\s*(?:action\s*=\s*)?(?:int\()?(\w+)\s*\)")
 Result = TypeVar("Result")
 
@@ -98,12 +102,13 @@ class Pupil:
         self._scopes: dict[int, dict[str, Any]] = {}
         self._kinds: dict[type, bool] = {}
 
-    def take(self, lesson: "Callable[[Pupil], Lesson[None]]") -> str | None:
+    def take(self, lesson: "Callable[[Pupil], Lesson[None]]") -> Obstacle | None:
         """Plays the lesson. If it cannot be played to its end, returns why, as a clause about the agent.
 
         An error is no fault here, since the agent may be in a state that no run of it reaches.
         """
         self._legs, tracer = lesson(self), sys.gettrace()
+        why, raised = None, False
         try:
             with np.errstate(all="ignore"), contained() as self._guard:
                 make: Any = self._agent.load()
@@ -117,18 +122,22 @@ class Pupil:
         except Stop:
             pass
         except Lost as lost:
-            return str(lost)
+            why = str(lost)
         except _Spent:
-            return TOO_SLOW
+            return _TOO_SLOW
         except ReachedOut as event:
-            return f"it was stopped before it could reach outside its process ({event})"
+            why = f"it was stopped before it could reach outside its process ({event})"
         except CRASHES as error:
             known = error if isinstance(error, AgentError) else crash(error, "it")
-            return known.message.rstrip(".")
+            # A breach of the interface, such as a bad action, has no traceback.
+            why, raised = known.message.rstrip("."), known.traceback is not None
         finally:
             sys.settrace(tracer)
             self._stand_ins.remove()
-        return None if self._ended else "its task ended before the lesson did"
+        # The obstacle is made only now, since the tracer would count that as the work of the agent.
+        if why is not None:
+            return Obstacle(why, Cause.RAISED if raised else Cause.OTHER)
+        return None if self._ended else Obstacle("its task ended before the lesson did")
 
     def numbers(self) -> Numbers:
         return self._walked(None).numbers()
@@ -284,6 +293,6 @@ def _package_of(scope: dict[str, Any]) -> str:
 
 def teach(
     agent: PythonAgent, task: Task, work: Work, lesson: Callable[[Pupil], Lesson[None]], seed: int
-) -> str | None:
+) -> Obstacle | None:
     """Plays the lesson with a fresh agent, whose generator has this seed. Returns why it broke off, if so."""
     return Pupil(agent, replace(task, rng=OpenGenerator(np.random.PCG64(seed))), work).take(lesson)

@@ -38,10 +38,6 @@ BEFORE_RESTARTS = 56
 _STALLED = 3
 # The reading after 2^14 periods.
 _EARLY = 4
-NOT_MOVED = (
-    "its table did not come down in the jumps, which move only counts, sums and plain averages, and none "
-    "that are held in compiled code or in a list that keeps growing"
-)
 
 
 @dataclass

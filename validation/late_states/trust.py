@@ -13,6 +13,7 @@ from .jumping import WARM_UP, Change, Climb, Pace
 from .numbers import Lost, Numbers, Vector
 from .playing import Lesson, Pupil, Step, Work, teach
 from .scripts import Script, coin
+from .untested import Cause, Obstacle
 
 # The pace is found after so many periods, where a change and its bend can both still be told from rounding.
 _PROBED = 2**16, 2**20
@@ -30,7 +31,7 @@ class Teacher:
     agent: PythonAgent
     work: Work
     seed: int
-    stops: list[str] = field(default_factory=list)
+    stops: list[Obstacle] = field(default_factory=list)
 
     def teach(self, task: Task, lesson: Callable[[Pupil], Lesson[None]], run: int = 0) -> None:
         if why := teach(self.agent, task, self.work, lesson, self.seed + run):
@@ -41,13 +42,15 @@ class Teacher:
 
         NumPy has no functions for whole numbers above 2^64. An agent that raises is given floats instead.
         """
-        task = script.task(1)
+        task, why = script.task(1), None
         for kind in (int, float):
             episodes = kind(size) if task.horizon else None
             sized = replace(task, episodes=episodes, steps=kind(size * (task.horizon or 1)))
-            if "raised" not in (why := teach(self.agent, sized, self.work, lesson, self.seed) or ""):
+            why = teach(self.agent, sized, self.work, lesson, self.seed)
+            if not (why and why.cause is Cause.RAISED):
                 break
-        self.stops.extend([why] * bool(why))
+        if why:
+            self.stops.append(why)
 
     def keeps_its_size(self, script: Script, carefully: bool = False) -> bool:
         """Whether the agent's memory does not grow with K or with its counts, so that a jump is safe.
@@ -79,7 +82,7 @@ class Teacher:
                 tracemalloc.stop()
         # The first play only imports and caches what the others use.
         if len(peaks) == 3 and peaks[2] >= peaks[1] + _MORE_MEMORY:
-            self.stops.append("its memory grows with K or with its counts, where sums would do")
+            self.stops.append(Obstacle("its memory grows with K or with its counts, where sums would do"))
             return False
         return len(peaks) == 3 or (not carefully and self.keeps_its_size(script, True))
 
@@ -124,7 +127,10 @@ class Teacher:
         if len(rates) > len(script.common):
             return Pace(float(max(rates)), derived=derived)
         # An agent that raises when it leaps past its schedule is tried as one without averages.
-        return Pace() if "raised" in self.stops[-1] and self.stops.pop() else None
+        if self.stops[-1].cause is not Cause.RAISED:
+            return None
+        self.stops.pop()
+        return Pace()
 
     def jumps_hold(self, script: Script, pace: Pace) -> bool:
         """Whether a short history leaves the agent in about the same state, played in full or jumped."""

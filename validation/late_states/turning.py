@@ -13,10 +13,11 @@ from .jumping import ROUNDED_REACH, Climb, Pace
 from .playing import Lesson, Offer, Pupil
 from .scripts import Script
 from .trust import Teacher
+from .untested import Obstacle
 
 # The bad luck lasts so many times as long as the history before it, which is longer than any stage.
 _LONGER = 15
-_DEAF = (
+_DEAF = Obstacle(
     "it did not heed a late run of bad outcomes, as happens if it keeps only a few of them or adds random "
     "numbers into its sums"
 )

@@ -24,13 +24,16 @@ from regretlab.validation.calibration.specimens.learners import Discounted, Hoef
 from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.late_states import hazards
 from regretlab.validation.late_states.dying import DyingLosses
+from regretlab.validation.late_states.exam import Exam
 from regretlab.validation.late_states.jumping import Climb, Pace
 from regretlab.validation.late_states.numbers import Growing, Walk
 from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.scripts import coin, fan, fork
-from regretlab.validation.late_states.syllabus import UNTESTED, Syllabus
+from regretlab.validation.late_states.syllabus_choices import ChoiceTests
+from regretlab.validation.late_states.syllabus_tables import TableTests
 from regretlab.validation.late_states.tables import Course, Margin, shrinking_margin, take_course
 from regretlab.validation.late_states.trust import Teacher
+from regretlab.validation.late_states.untested import UNTESTED, Obstacle
 
 BANDIT = {"H": 1, "S": 1}
 REGRET, OPTIMISM = ["regret.sqrt", "regret.log"], ["optimism.frequency"]
@@ -48,9 +51,9 @@ def found(code, claims=None, setting="episodic", **limit):
 
 def on_table(code, script, **limit):
     agent = python_agent(code, {}, script.setting)
-    syllabus = Syllabus(agent, Limit(**limit), agent.claims, False, 0, 4 * 10**7)
-    syllabus._give(script, syllabus._test_table)
-    return [hazard.id for hazard in syllabus._found]
+    exam = Exam(agent, Limit(**limit), agent.claims, False, 0, 4 * 10**7)
+    TableTests(exam).give_script(script)
+    return [hazard.id for hazard in exam.found]
 
 
 Pair = namedtuple("Pair", "first second")
@@ -441,7 +444,7 @@ def test_a_test_that_cannot_be_given_leaves_its_claims_undecided(code, claims, w
 
 
 def test_a_table_that_failed_its_tests_does_not_stand_in_for_the_choices(monkeypatch):
-    monkeypatch.setattr(Syllabus, "_of_choices", lambda *_: "They could not be watched.")
+    monkeypatch.setattr(ChoiceTests, "give", lambda _: Obstacle("They could not be watched."))
     assert not found(Planner, **BANDIT)
     seen = found(NoRewardVariance, **BANDIT)
     assert (seen["late.margin"].claims, seen[UNTESTED].claims) == (set(OPTIMISM), set(REGRET))

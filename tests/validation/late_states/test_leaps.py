@@ -10,12 +10,15 @@ from regretlab.sim.terms import Limit
 from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.core.hazard import REGRET_CLAIMS, Hazard
 from regretlab.validation.late_states import choices, gambles
+from regretlab.validation.late_states.exam import Exam
 from regretlab.validation.late_states.gambles import Gamble, leap, wished_share
 from regretlab.validation.late_states.jumping import Pace
 from regretlab.validation.late_states.playing import Work
 from regretlab.validation.late_states.resolution import keeps_a_tolerance, resolves_small_gaps
 from regretlab.validation.late_states.scripts import coin, fork, rivals, sure_bandit
-from regretlab.validation.late_states.syllabus import Syllabus
+from regretlab.validation.late_states.syllabus import PARTS, give_syllabus
+from regretlab.validation.late_states.syllabus_choices import ChoiceTests
+from regretlab.validation.late_states.syllabus_leaps import gamble_hazards, give_growth
 from regretlab.validation.late_states.tables import Course, Descent, floor, shrinking_margin
 from regretlab.validation.late_states.trust import Teacher
 
@@ -46,12 +49,12 @@ class Index:
             self.n[:], self.sums[:], self.restart = 0, 0, self.restart * self.epochs
 
 
-def syllabus_of(code, claims=REGRET_CLAIMS, setting="episodic", **limit):
-    return Syllabus(python_agent(code, {}, setting), Limit(**limit), frozenset(claims), False, 0, 16_000_000)
+def exam_of(code, claims=REGRET_CLAIMS, setting="episodic", **limit):
+    return Exam(python_agent(code, {}, setting), Limit(**limit), frozenset(claims), False, 0, 16_000_000)
 
 
-def blocked(syllabus):
-    return {claim for hazard in syllabus._found for claim in hazard.claims}
+def blocked(exam):
+    return {claim for hazard in exam.found for claim in hazard.claims}
 
 
 @pytest.mark.parametrize(
@@ -67,9 +70,9 @@ def blocked(syllabus):
     ],
 )
 def test_the_order_of_the_tries_is_measured(bonus, claims):
-    syllabus = syllabus_of(partial(Index, bonus=bonus), H=1, S=1)
-    assert syllabus._of_growth() is None
-    assert blocked(syllabus) == claims
+    exam = exam_of(partial(Index, bonus=bonus), H=1, S=1)
+    assert give_growth(exam) is None
+    assert blocked(exam) == claims
 
 
 def test_an_agent_that_refuses_a_large_k_is_not_cleared():
@@ -77,13 +80,13 @@ def test_an_agent_that_refuses_a_large_k_is_not_cleared():
         assert K < 10**20
         return np.sqrt(math.log(K) / n)
 
-    assert "told that K is 1e+36" in syllabus_of(partial(Index, bonus=refusing), H=1, S=1)._of_growth()
+    assert "told that K is 1e+36" in give_growth(exam_of(partial(Index, bonus=refusing), H=1, S=1)).words
 
 
 def test_restarts_cost_a_second_logarithm():
-    syllabus = syllabus_of(partial(Index, epochs=16), H=1, S=1)
-    syllabus._give(sure_bandit("episodic"), choices.keeps_losing)
-    assert blocked(syllabus) == LOG
+    exam = exam_of(partial(Index, epochs=16), H=1, S=1)
+    exam.give(sure_bandit("episodic"), choices.keeps_losing)
+    assert blocked(exam) == LOG
 
 
 @pytest.mark.parametrize(
@@ -107,9 +110,9 @@ def test_every_hazard_of_a_test_is_kept():
     def two_signs(teacher, script, pace):
         yield from (Hazard(claim, "A sign.", None, frozenset({claim})) for claim in sorted(REGRET_CLAIMS))
 
-    syllabus = syllabus_of(Index, H=1, S=1)
-    syllabus._give(coin("episodic"), two_signs)
-    assert blocked(syllabus) == REGRET_CLAIMS
+    exam = exam_of(Index, H=1, S=1)
+    exam.give(coin("episodic"), two_signs)
+    assert blocked(exam) == REGRET_CLAIMS
 
 
 class Counter:
@@ -182,9 +185,9 @@ class Sampling(Index):
     ],
 )
 def test_single_leaps_show_forced_and_shrinking_exploration(code, claims):
-    syllabus = syllabus_of(code, H=1, S=1)
-    syllabus._add(syllabus._of_gambles(coin("episodic")))
-    assert blocked(syllabus) == claims
+    exam = exam_of(code, H=1, S=1)
+    exam.add(gamble_hazards(exam))
+    assert blocked(exam) == claims
 
 
 class InPlace:
@@ -224,7 +227,7 @@ def test_means_and_variances_leap_to_those_of_the_whole_history():
 
 @pytest.mark.parametrize(("power", "signs"), [(0.5, []), (1, [True])])
 def test_a_mean_that_is_updated_in_place_gets_the_rare_win(power, signs):
-    hazards = syllabus_of(partial(InPlace, power=power), H=1, S=1)._of_gambles(coin("episodic"))
+    hazards = gamble_hazards(exam_of(partial(InPlace, power=power), H=1, S=1))
     assert ["won once" in hazard.words for hazard in hazards] == signs
 
 
@@ -280,7 +283,7 @@ class Backups:
     ],
 )
 def test_a_gamble_is_tried_as_long_in_a_stranger_task(worth, words):
-    (hazard,) = syllabus_of(partial(Backups, worth=worth))._of_gambles(fork("episodic", 2))
+    (hazard,) = gamble_hazards(exam_of(partial(Backups, worth=worth)))
     assert words in hazard.words
 
 
@@ -293,14 +296,14 @@ def test_a_gamble_is_tried_as_long_in_a_stranger_task(worth, words):
     ],
 )
 def test_an_agent_must_go_by_the_expected_return(worth, words):
-    syllabus = syllabus_of(partial(Backups, worth=worth))
-    syllabus._of_choices(Pace(), deep=False)
-    (hazard,) = syllabus._found
+    exam = exam_of(partial(Backups, worth=worth))
+    ChoiceTests(exam, Pace(), deep=False).give()
+    (hazard,) = exam.found
     assert f"preferred {words}" in hazard.words
 
 
 def test_an_agent_whose_news_travels_one_stage_at_a_time_is_not_blocked():
-    assert syllabus_of(Backups).hazards() == []
+    assert give_syllabus(exam_of(Backups), PARTS) == []
 
 
 class Spreading:
@@ -340,16 +343,16 @@ class Spreading:
     ],
 )
 def test_a_rare_win_is_tried_at_a_long_horizon(setting, width, signs):
-    hazards = syllabus_of(partial(Spreading, width=width), setting=setting)._of_gambles(fork(setting, 2))
+    hazards = gamble_hazards(exam_of(partial(Spreading, width=width), setting=setting))
     assert ["once in 256" in hazard.words for hazard in hazards] == signs
 
 
 @pytest.mark.parametrize(("power", "claims"), [(0.5, set()), (1, LOG)])
 def test_a_discounted_fork_shows_a_second_logarithm(power, claims):
     code = partial(Spreading, width=lambda iota, sd, mad: sd * iota**power + math.sqrt(iota))
-    syllabus = syllabus_of(code, setting="discounted")
-    assert syllabus._of_growth() is None
-    assert blocked(syllabus) == claims
+    exam = exam_of(code, setting="discounted")
+    assert give_growth(exam) is None
+    assert blocked(exam) == claims
 
 
 class Averaging:
@@ -379,20 +382,20 @@ class Averaging:
     ],
 )
 def test_running_averages_get_the_gambles_by_jumps(options, limit, ids):
-    syllabus = syllabus_of(partial(Averaging, **options), H=1, S=1, **limit)
-    assert [hazard.id for hazard in syllabus.hazards(["gambles"])] == ids
+    exam = exam_of(partial(Averaging, **options), H=1, S=1, **limit)
+    assert [hazard.id for hazard in give_syllabus(exam, ["gambles"])] == ids
 
 
 @pytest.mark.parametrize(("slack", "claims"), [(1e-5, set()), (1e-4, LOG | SQRT)])
 def test_running_averages_may_not_keep_a_tolerance(slack, claims):
-    syllabus, make = syllabus_of(partial(Averaging, slack=slack), H=1, S=1), partial(rivals, "episodic", 1, 0)
-    syllabus._give(make(2**-15), partial(keeps_a_tolerance, make))
-    assert blocked(syllabus) == claims
+    exam, make = exam_of(partial(Averaging, slack=slack), H=1, S=1), partial(rivals, "episodic", 1, 0)
+    exam.give(make(2**-15), partial(keeps_a_tolerance, make))
+    assert blocked(exam) == claims
 
 
 def test_a_table_is_not_blocked_under_a_limit_on_k_that_leaves_no_rare_visits():
     agent, claims = python_agent(Planner, {}, "episodic"), frozenset({"optimism.frequency"})
-    assert Syllabus(agent, Limit(K=2**21, H=8), claims, True, 0, 16_000_000).hazards(["table"]) == []
+    assert give_syllabus(Exam(agent, Limit(K=2**21, H=8), claims, True, 0, 16_000_000), ["table"]) == []
     assert list(shrinking_margin([Course(fork("episodic", h)) for h in (2, 4, 8)])) == []
 
 

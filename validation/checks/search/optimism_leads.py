@@ -14,7 +14,7 @@ from ...designs.families import Member, sized, survey
 from ...designs.rule_error import bonus_below_noise
 from ...designs.settling import BIAS, measured_hazards, sure_chain
 from ...designs.streaks import Streak, streaks, worst_streak
-from ...late_states.syllabus import UNTESTED
+from ...late_states.untested import UNTESTED
 from .candidates import Candidate, at_sizes_of, of_member, runnable
 from .exploring import simplest_first, with_more_runs
 from .pilot import Pilot, Tried
