@@ -97,6 +97,8 @@ LEAST_BEHIND = 2.5
 # A sign in a late state must last for this many readings, over which the visits grow sixteenfold. One low
 # reading can be the end of a stage, or a restart.
 LASTING = 3
+# A table has stopped if it has not fallen over this many readings, far more than a lazy agent's stage.
+STALLED_READINGS = 3
 # Jumps round Q by up to 2^34 * 2^-52 = 4e-6 of its size. A difference from Q* counts from this share of H on.
 JUMP_ROUNDING = 1e-5
 # A table has been moved by the jumps if its excess fell by this factor. The few hundred periods that are
@@ -168,6 +170,9 @@ STANDING_STILL = 1.8
 # The lag at which a gamble is given up must not fall by this factor in a stranger task. It is measured to
 # within sqrt(2), so a fall by 2.5 to 3.5 is seen. From 2 to 64 actions, 1 / sqrt(A) falls by 5.7.
 LESS_PATIENCE = 2.5
+# The lag after very many tries is taken to be distorted by a tolerance for ties if it exceeds that after
+# fewer by this factor. That is more than one step of sqrt(2), in which both are measured.
+DISTORTED_LAG = 1.5
 # From K = 2^240 to 2^480, forced tries may grow by 2 to this power beyond the claimed power of K. Each
 # logarithm takes 1, and so does the measurement. K^0.02 takes more.
 SPARE_LOGARITHMS = 4
@@ -177,6 +182,8 @@ MOSTLY_TRIED = 3 / 4
 # At this multiple of the lag at which a sampler gives up, it wishes for the action in about 3% of choices.
 # With a variance that grows like log K, that is 25% at K = 2^480.
 WIDER_NOISE = 2
+# Its noise widens with K if that share grows by more than this factor, and ends above `SEEN_GIVEN_UP`.
+MORE_WISHES = 2
 # Two unlike routes must be told apart at this many times the gap at which two like ones are, times the
 # horizon. The bonuses of the two routes may then differ by many times the whole bonus at H = 2.
 UNLIKE_ROUTES = 32
@@ -196,6 +203,17 @@ LASTING_ERROR = 0.1
 GROWS = 0.2
 # A term grows like H from this power on. From H = 16 to 64, H - h has 0.93 and H^(3/4) has 0.75.
 LIKE_H = 0.85
+# An added term may be a bonus if it ends below this share of its largest value. One like 1 / sqrt(n) is below
+# it from the third visit on.
+SHRUNK = 0.6
+# A term that falls with a power of the visits between these is the leading one of a bonus, like 1 / sqrt(n).
+# The first is halfway to a term like 1 / n, and the second is clear of one that hardly falls.
+LEADING_POWERS = (-0.75, -1.5 * GROWS)
+# Logarithms that are scaled by 1e-8 leave about 1e-4 of a bonus, so a bias counts only above this.
+TRACE_OF_BONUS = 1e-3
+# An error of the table lasts if it is the same to within this share after four times as many steps. One that
+# falls like 1 / sqrt(n) would halve.
+SAME_ERROR = 0.05
 # A bias gains on the bonus if its share of it grows by this factor over a fourfold size. A mellowmax, whose
 # bias is log A, gives 1.27 from A = 32 to 128. A share like S / (S + 1), which levels off, gives 1.02.
 BIAS_GAINS = 1.15
@@ -218,9 +236,10 @@ FALLS, STILL_FALLING = 0.08, 0.7
 # It shrinks with the successors if it is this many times smaller at 64 than at 2. The visits of the two runs
 # can differ by a factor of 2.
 THINNER = 2.2
-# A condition is no guard if its operand is a count that stays above this. A factor from this size on is tried
-# at 1, since those in a Hoeffding or Bernstein bonus are smaller.
-FAR = LARGE_FACTOR = 8
+# A condition is no guard if its operand is a count that stays above this.
+FAR = 8
+# A factor from this size on is tried at 1, since those in a Hoeffding or Bernstein bonus are smaller.
+LARGE_FACTOR = 8
 # A number creeps towards a bound if no run moves it by this share of the distance that is left.
 CREEPS = 0.25
 # Two counts differ by more than chance at this many standard errors, which happens once in 30,000 times.

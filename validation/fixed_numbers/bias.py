@@ -17,7 +17,7 @@ from ...sim.mdp import MDP
 from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import horizon_of
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from ..designs.thresholds import BIAS_GAINS, NEGLIGIBLE, UNREACHABLE
+from ..designs.thresholds import BIAS_GAINS, NEGLIGIBLE, TRACE_OF_BONUS, UNREACHABLE
 from .bonus_terms import PAY, SwitchedOff, bonus_terms, corridor, logarithms_of_bonus
 from .held_table import held_tables
 from .plays import Axis, Plays
@@ -32,7 +32,6 @@ _SIZES = (4, 8, 16, 32, 64, 128)
 _MOST_OPERATIONS = 1_500_000
 # The table is read whenever the run has grown by this factor.
 _READ_EVERY = 1.05
-_TRACE = 1e-3
 
 
 def _assembled(episodic: bool, chances: np.ndarray, pays: np.ndarray, start: object = None) -> MDP:
@@ -78,7 +77,7 @@ class _Direction:
 
 
 def _directions(plain: MDP, bandits: bool) -> Iterator[_Direction]:
-    """Longer runs on the `plain` corridor come first. A claim may be limited to `bandits`."""
+    """The ways in which a task grows from the `plain` corridor. With `bandits`, a menu has one state."""
     length, horizon = ("K", "H") if plain.horizon else ("T", "1 / (1 - gamma)")
     yield _Direction(f"with {length} = {{:,}}", "episodes", lambda *_: plain, 32)
     yield _Direction(
@@ -96,9 +95,10 @@ def _directions(plain: MDP, bandits: bool) -> Iterator[_Direction]:
 
 @dataclass(frozen=True)
 class _Rung:
-    """The largest `shares` of each term of the bonus that the bias came to, in a run and in its second half.
+    """The run at one `size`. `shares` has a column for each term of the bonus: the largest bias / term.
 
-    The first row shows a bias that comes after few visits. The second is free of one that soon fades.
+    The first row is over the whole run, and shows a bias that comes after few visits. The second is over its
+    second half, and is free of one that soon fades.
     """
 
     size: int
@@ -135,7 +135,7 @@ class _Bare:
                 return
             bias, sizes = _bias(play, readings), [_sizes(term, readings, direction.axis) for term in terms]
             # A faint logarithm leaves a trace of the bonus.
-            shares = bias / sizes if terms else bias * (bias > _TRACE) / [_hoeffding(play, readings)]
+            shares = bias / sizes if terms else bias * (bias > TRACE_OF_BONUS) / [_hoeffding(play, readings)]
             if not shares.any():
                 return
             windows = [shares.max(axis=1), shares[:, readings > readings[-1] / 2].max(axis=1)]
@@ -186,7 +186,10 @@ def _without_bonus(plays: Plays, plain: MDP) -> Iterator[_Bare]:
 
 
 def _gates(plays: Plays) -> dict[int, Change]:
-    """The changes that end each wait for a count, unless it grows with the MDP and may outlast a bias."""
+    """The changes that skip each wait for a number of visits, behind which a bonus may be hidden.
+
+    A wait that grows with the MDP is kept, since it may outlast a bias.
+    """
 
     def grows(number: int) -> bool:
         sizes = [play.values[number].size for play in plays.recorded if number in play.values]
@@ -201,7 +204,7 @@ def _gates(plays: Plays) -> dict[int, Change]:
 
 
 def _bias(play: Play, readings: np.ndarray) -> np.ndarray:
-    """At each reading, the most that one of the best known entries lacks.
+    """At each reading, the most by which Q is too low among the entries with over half the most visits.
 
     An entry is held to a backup of the table at its worst successor, if that is less than Q*. So what it
     inherits from entries with fewer visits, and a larger bonus, does not count against its own bonus. Nor
@@ -245,7 +248,7 @@ def _hoeffding(play: Play, readings: np.ndarray) -> np.ndarray:
 
 
 def _climbed(bare: _Bare, direction: _Direction) -> list[_Rung]:
-    """The rungs, up to one that is not among the smallest and at which no share has risen."""
+    """The rungs. From the fourth on, they end once no share is higher than it was two rungs before."""
     rungs = list[_Rung]()
     for rung in bare.rungs(direction):
         rungs.append(rung)

@@ -12,7 +12,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..designs.thresholds import EXERCISED, FULL_POWER, GROWS, HALF_POWER, HORIZON_LIMIT, LIKE_H, RISING_SLOPE
+from ..designs.thresholds import (
+    EXERCISED,
+    FULL_POWER,
+    HALF_POWER,
+    HORIZON_LIMIT,
+    LEADING_POWERS,
+    LIKE_H,
+    RISING_SLOPE,
+)
 from .bonus_sizes import powers_of_horizon, shrinks_at_late_state, shrinks_with_size
 from .harm import lasting_harm, matters, replaced_by
 from .plays import Axis, Plays, size_along
@@ -20,8 +28,6 @@ from .switches import varies_with_length
 from .watching import Play
 
 _LAST_TERMS = 24
-# A term that falls with a power of the visits between these is the leading one, like 1 / sqrt(n).
-_LEADING = (-0.75, -1.5 * GROWS)
 
 _Fault = tuple[int, str, dict[str, int]]
 
@@ -29,7 +35,9 @@ _Fault = tuple[int, str, dict[str, int]]
 def bonus_faults(plays: Plays) -> Iterator[_Fault]:
     """For each factor that the bonus lacks: its operand, the fault in words, and the size that it needs."""
     long = plays.stretched["episodes"]
-    leading = [number for number in long.terms if _LEADING[0] < _decay(number, plays) < _LEADING[1]]
+    leading = [
+        number for number in long.terms if LEADING_POWERS[0] < _decay(number, plays) < LEADING_POWERS[1]
+    ]
     yield from _faults_at_depth(plays, leading)
     faults = [*shrinks_with_size(plays, leading), *shrinks_at_late_state(plays, leading)] if leading else []
     if faults and _explores_by(plays, leading):
@@ -37,6 +45,7 @@ def bonus_faults(plays: Plays) -> Iterator[_Fault]:
 
 
 def _faults_at_depth(plays: Plays, leading: list[int]) -> Iterator[_Fault]:
+    """The faults of a bonus that grows more slowly than H, or that lacks its logarithm."""
     if not plays.deep:
         # A limit on H excuses the bonus from growing with H, but not from its logarithm.
         if leading and (faults := _without_logarithm(plays, leading[-1])) and _explores_by(plays, leading):
@@ -68,7 +77,9 @@ def _faults_at_depth(plays: Plays, leading: list[int]) -> Iterator[_Fault]:
 def _shrinking(plays: Plays) -> list[int]:
     """The terms that are smaller at the end of a longer run."""
     long = plays.stretched["episodes"]
-    return [number for number in long.terms if _power(number, "episodes", plays.base, long) < _LEADING[1]]
+    return [
+        number for number in long.terms if _power(number, "episodes", plays.base, long) < LEADING_POWERS[1]
+    ]
 
 
 def _without_logarithm(plays: Plays, bonus: int) -> list[_Fault]:

@@ -17,6 +17,7 @@ from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import horizon_of
 from ..designs.families import sized
 from ..designs.thresholds import FALLS, STILL_FALLING, THINNER
+from .bonus_terms import positive_logarithms
 from .harm import replaced_by
 from .plays import Plays
 from .watching import Change, Play, Trial
@@ -51,7 +52,7 @@ def powers_of_horizon(plays: Plays, terms: Sequence[int]) -> dict[int, float]:
 
 
 def _at_weakest_stage(play: Play, number: int) -> float:
-    """H times the least ratio of the term to the stages that remain, where its larger values come earlier."""
+    """The least H * term / (H - h) over the stages h. Larger values are taken to belong to earlier stages."""
     sizes, horizon = np.sort(play.terms[number]), horizon_of(play.mdp)
     if not play.mdp.horizon:
         return float(sizes[-1])
@@ -59,7 +60,7 @@ def _at_weakest_stage(play: Play, number: int) -> float:
 
 
 def shrinks_with_size(plays: Plays, terms: Sequence[int]) -> Iterator[tuple[str, dict[str, int]]]:
-    """For each size with which all these terms shrink, after as many visits: that in words, and the size."""
+    """The faults of terms that all shrink as S, A or the successors grow, each with the size for it."""
     for axis, limit in (("states", plays.limit.S), ("actions", plays.limit.A)):
         if limit < _SIZES[-1]:
             continue
@@ -137,8 +138,4 @@ def _first_steps(plays: Plays, mdp: MDP, length: int, terms: Sequence[int]) -> P
 
 def _fixed_logarithms(plays: Plays) -> dict[int, Change]:
     """The changes that give one value to all the logarithms that exceed 0."""
-    spans = plays.stretched["episodes"].values
-    logged = [
-        n for n, span in spans.items() if plays.watcher.operands[n].role == "logged" and span.least >= 1
-    ]
-    return dict.fromkeys(logged, replaced_by(_LOGGED))
+    return dict.fromkeys(positive_logarithms(plays, plays.stretched["episodes"]), replaced_by(_LOGGED))

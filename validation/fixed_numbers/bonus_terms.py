@@ -14,7 +14,7 @@ import numpy as np
 from ...sim.mdp import MDP
 from ...sim.mdps.assembly import Outcomes, assemble
 from ...sim.terms import horizon_of
-from ..designs.thresholds import CONVERGED, NEGLIGIBLE
+from ..designs.thresholds import CONVERGED, NEGLIGIBLE, SHRUNK
 from .harm import replaced_by
 from .plays import Plays
 from .watching import Change, Play, Reader, Trial, Watcher
@@ -22,8 +22,6 @@ from .watching import Change, Play, Reader, Trial, Watcher
 # Rewards are this low so that no clip at the largest value hides a bonus.
 PAY = 0.5
 _LENGTH, _MOST_OPERATIONS = 384, 300_000
-# A term shrinks if it ends below this share of its largest value.
-_SHRUNK = 0.6
 # A faint logarithm is multiplied by this.
 _FAINT = 1e-8
 # A bonus that is in proportion to H - h is half its largest value at the last of two stages.
@@ -67,11 +65,20 @@ class SwitchedOff:
         return np.reshape(left, value.shape) if isinstance(value, np.ndarray) else left[0]
 
 
+def switched_off(plays: Plays, terms: Iterable[int], mdp: MDP, drifts: bool = False) -> dict[int, Change]:
+    """The changes that take these terms out of one run on the MDP."""
+    return {number: SwitchedOff(plays.watcher, mdp, drifts) for number in terms}
+
+
+def positive_logarithms(plays: Plays, play: Play) -> list[int]:
+    """The operands of the logarithms that were never negative in a recorded run."""
+    operands = plays.watcher.operands
+    return [n for n, span in play.values.items() if operands[n].role == "logged" and span.least >= 1]
+
+
 def faint_logarithms(plays: Plays, play: Play) -> dict[int, Change]:
     """The changes that bring the positive logarithms of a recorded run near 0, and any bonus with them."""
-    operands = plays.watcher.operands
-    numbers = [n for n, span in play.values.items() if operands[n].role == "logged" and span.least >= 1]
-    return dict.fromkeys(numbers, lambda value, _: value**_FAINT)
+    return dict.fromkeys(positive_logarithms(plays, play), lambda value, _: value**_FAINT)
 
 
 def logarithms_of_bonus(plays: Plays, mdp: MDP, reader: Reader | None) -> dict[int, Change]:
@@ -91,7 +98,7 @@ def _trial(plays: Plays, mdp: MDP, reader: Reader | None) -> Trial:
 
 
 def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
-    """The operands of the smallest parts of the bonus that this MDP without noise shows."""
+    """The operands that are terms of the bonus on this MDP without noise. A sum of others is left out."""
     trial = _trial(plays, mdp, reader)
     as_it_is = plays.changed(trial, _MOST_OPERATIONS, {}, range(len(plays.watcher.operands)))
     faint = faint_logarithms(plays, as_it_is)
@@ -102,7 +109,7 @@ def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
     shrinking = [
         number
         for number, sizes in as_it_is.terms.items()
-        if as_it_is.values[number].least >= 0 and max(sizes[-2 - len(sizes) // 8 :]) < _SHRUNK * max(sizes)
+        if as_it_is.values[number].least >= 0 and max(sizes[-2 - len(sizes) // 8 :]) < SHRUNK * max(sizes)
     ]
     if not (shrinking and as_it_is.tables):
         return []
@@ -123,6 +130,7 @@ def bonus_terms(plays: Plays, mdp: MDP, reader: Reader | None) -> list[int]:
 
 
 def _loses_only_excess(before: Play, after: Play) -> bool:
+    """Whether the second run's table ends no higher than the first's, and hardly further from Q*."""
     if not (before.tables and after.tables):
         return False
     return _rise(before, after) <= NEGLIGIBLE and _error(after) < _error(before) + CONVERGED

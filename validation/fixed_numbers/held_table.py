@@ -16,7 +16,7 @@ _LENGTH, _MOST_OPERATIONS = 96, 300_000
 
 
 def held_tables(plays: Plays) -> Iterator[Reader]:
-    """A reader of each array in which each action of a short run was a largest entry of its state."""
+    """A reader for each array of the agent's with which all the actions of a short run were greedy."""
     mdp, seen = plays.generated(actions=3), list[dict[str, np.ndarray]]()
     sizes = [stages * mdp.states * mdp.actions for stages in (mdp.horizon or 1, (mdp.horizon or 0) + 1)]
 

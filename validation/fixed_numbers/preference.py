@@ -14,10 +14,10 @@ import numpy as np
 from ...sim.mdp import MDP
 from ...sim.mdps.assembly import Outcomes, assemble
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from ..designs.thresholds import CLOSE_GAP, CONVERGED, FLAT
-from .bonus_terms import SwitchedOff, faint_logarithms
+from ..designs.thresholds import CLOSE_GAP, CONVERGED, FLAT, SAME_ERROR
+from .bonus_terms import faint_logarithms, switched_off
 from .plays import Plays, seed_with_best
-from .watching import Change, Play, Reader, Trial
+from .watching import Change, Reader, Trial
 
 # The agent is told of a run so long that any slack which shrinks with K is far below the gap.
 _TOLD, _STEPS, _MOST_OPERATIONS = 2**24, (400, 1200), 1_000_000
@@ -35,20 +35,15 @@ def _routes(lead: float, episodic: bool) -> MDP:
     return assemble("two routes", outcomes, *((2, None) if episodic else (None, 0.5)))
 
 
-def _bare(plays: Plays, terms: Sequence[int], drifts: bool, trial: Trial, others: dict[int, Change]) -> Play:
-    changes: dict[int, Change] = {number: SwitchedOff(plays.watcher, trial.mdp, drifts) for number in terms}
-    return plays.changed(trial, _MOST_OPERATIONS, others | changes)
-
-
 def lasting_errors(
     plays: Plays, terms: Sequence[int], drifts: bool, reader: Reader | None
 ) -> Iterator[Hazard]:
-    """A hazard if the entries in use are as far from Q* in a longer run, of which the agent is told too."""
+    """A hazard if the entries in use end as far from Q* with four times the steps and four times the K."""
     mdp, told = plays.generated(3, 4, 3, successors=1), int(min(_TOLD, plays.limit.K))
 
     def error(length: int, steps: int, others: dict[int, Change]) -> float:
         trial = Trial(mdp, length, most_steps=steps, readings=(0, steps - 6), reader=reader)
-        play = _bare(plays, terms, drifts, trial, others)
+        play = plays.changed(trial, _MOST_OPERATIONS, others | switched_off(plays, terms, mdp, drifts))
         if len(play.entries) < steps or len(play.tables) < 2:
             return math.nan
         late = np.bincount(play.entries[steps // 2 :], minlength=len(play.truth))
@@ -62,7 +57,7 @@ def lasting_errors(
         # A table that is further off than this may be held at a clip by what is left of its bonus.
         if not CLOSE_GAP / 4 < (long := error(told, 2 * _STEPS[1], others)) < 2 * CONVERGED:
             return
-        if not math.isclose(long, error(told // 4, _STEPS[1] // 2, others), rel_tol=0.05):
+        if not math.isclose(long, error(told // 4, _STEPS[1] // 2, others), rel_tol=SAME_ERROR):
             return
     words = (
         f"With the bonus switched off, and no noise, Q stays {long:.2g} away from Q* on {mdp.name}, in a "
@@ -77,7 +72,7 @@ def preferences(plays: Plays, terms: Sequence[int], drifts: bool) -> Iterator[Ha
 
     def errs(mdp: MDP, label: int, steps: int, others: dict[int, Change]) -> bool:
         trial = Trial(mdp, told, seed_with_best(mdp, label), most_steps=steps)
-        gaps = _bare(plays, terms, drifts, trial, others).gaps
+        gaps = plays.changed(trial, _MOST_OPERATIONS, others | switched_off(plays, terms, mdp, drifts)).gaps
         return len(gaps) == steps and float(np.mean(gaps[steps // 4 :: 2] > 0)) > FLAT
 
     # Faint logarithms remove what is left of a bonus that was not found whole.

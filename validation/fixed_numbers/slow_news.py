@@ -11,7 +11,7 @@ import numpy as np
 from ...sim.mdp import MDP
 from ..core.hazard import Hazard
 from ..designs.thresholds import CAME_DOWN, FLAT, GEOMETRIC_WAITS
-from .bonus_terms import SwitchedOff, corridor, faint_logarithms
+from .bonus_terms import corridor, faint_logarithms, switched_off
 from .plays import Plays
 from .watching import Change, Reader, Trial
 
@@ -36,7 +36,7 @@ def slow_news(plays: Plays, terms: Sequence[int], reader: Reader | None) -> Iter
     faint = faint_logarithms(plays, plays.base)
     if not (share := _share_waited(updates(short, faint)[0])):
         return
-    _, values = updates(long, {number: SwitchedOff(plays.watcher, long, False) for number in terms})
+    _, values = updates(long, switched_off(plays, terms, long))
     if (values > 1 + CAME_DOWN).sum() >= _LONG / 2 and _share_waited(updates(long, faint)[0]) >= FLAT * share:
         words = (
             "Each update passes news back by about one stage, and waits until the visits have grown by "

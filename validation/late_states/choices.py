@@ -205,7 +205,7 @@ def prefers_the_worse(teacher: Teacher, script: Script, pace: Pace, reach: int) 
 
 
 def watch_free(teacher: Teacher, script: Script, pace: Pace, reach: int) -> list[Wishes]:
-    """The wishes that a free agent's tries of the noisy action imply, in a run of `reach` periods.
+    """Like `watch_choices`, for an agent that takes its own actions. Its wishes are read from its tries.
 
     A jump repeats the last choices, which would be wrong for random ones. So two seeds must agree.
     """

@@ -1,6 +1,6 @@
-"""Exploration that is forced, or too wide, by a power or a logarithm that no run could show.
+"""Finds forced or random exploration that grows too fast with K, even if no real run could show it.
 
-A gamble is leapt to two enormous sizes. Whatever is measured there is compared, so that constants cancel.
+The tries of a plainly worse action are measured at K = 2^240 and 2^480. Constants cancel in their ratio.
 """
 
 import random
@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from ..core.hazard import Hazard
-from ..designs.thresholds import MOSTLY_TRIED, SEEN_GIVEN_UP, SPARE_LOGARITHMS, WIDER_NOISE
+from ..designs.thresholds import MORE_WISHES, MOSTLY_TRIED, SEEN_GIVEN_UP, SPARE_LOGARITHMS, WIDER_NOISE
 from .gambles import FEWER_TRIES, Gamble, leap, patience, wished_share
 from .playing import Lesson, Pupil
 from .trust import Teacher
@@ -59,14 +59,14 @@ def _too_often(plain: Gamble, how: str, early: float, late: float) -> Iterator[H
 
 
 def _far_behind(plain: Gamble, tries: int, known: int, length: int) -> tuple[Gamble, float]:
-    """The gamble at these binary logarithms, and the lag at which it is a quarter of its deviation behind."""
+    """The gamble whose sizes are 2 to these powers, and the lag of a gap of 1/4 standard deviation."""
     return replace(plain, tries=2**tries, known=2**known, length=2**length), 2 ** (tries / 2) / 4
 
 
 def _scheduled(teacher: Teacher, plain: Gamble, length: int, by_clock: bool) -> int | None:
     """The binary logarithm of the tries that the agent insists on, 0 if they are few, or None if unknown.
 
-    They come late in the run or, `by_clock`, in a warm-up that gives the rival as many.
+    K is 2^`length`. The rival has had K / 16 tries or, `by_clock`, as many as the gamble, as in a warm-up.
     """
 
     def given_up(tries: int) -> bool:
@@ -122,7 +122,7 @@ def _by_chance(teacher: Teacher, plain: Gamble, length: int) -> float | None:
 
 
 def samples_ever_wider(teacher: Teacher, plain: Gamble) -> Iterator[Hazard]:
-    """A hazard if a sampler's noise grows with K. Its tails already cost the one logarithm."""
+    """A hazard if a sampler's noise grows with K. With a fixed noise, its regret is already like log K."""
     if not (lag := patience(teacher, plain := replace(plain, tries=FEWER_TRIES))):
         return
     # An agent with a bonus still wishes for the gamble nearly always at half that lag.
@@ -130,7 +130,12 @@ def samples_ever_wider(teacher: Teacher, plain: Gamble) -> Iterator[Hazard]:
         return
     wider, late = WIDER_NOISE * lag, replace(plain, known=2 ** (_LONG - 4), length=2**_LONG)
     early, later = (wished_share(teacher, gamble, wider, 16 * _CHOICES) for gamble in (plain, late))
-    if early is not None and later and later > max(SEEN_GIVEN_UP, 2 * early) and later < MOSTLY_TRIED:
+    if (
+        early is not None
+        and later
+        and later > max(SEEN_GIVEN_UP, MORE_WISHES * early)
+        and later < MOSTLY_TRIED
+    ):
         words = (
             f"With {plain.script(1)}, the agent drew an action that was {wider:.2g} standard errors behind "
             f"in {early:.0%} of its choices at K = {plain.length:.0e}, and in {later:.0%} at K = "

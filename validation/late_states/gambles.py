@@ -1,9 +1,11 @@
 """Whether an agent keeps trying a gamble as long in a larger or stranger task as in the plainest one.
 
-A gamble lies some standard errors behind a well-known rival. The lag at which the agent gives it up is found
-for a fair coin in the smallest task. No sound agent needs less patience with more actions or states, a rarer
-win or a later stage. Each state is reached by one leap, or by jumps if the agent has running averages. A
-plain mean does not count as one, since a balanced history leaves it where it is.
+A gamble's lag is the number of standard errors by which it lies behind a well-known rival. The lag at which
+the agent gives it up is first found for a fair coin in the smallest task.
+
+No sound agent needs less patience with more actions or states, a rarer win or a later stage. Each state is
+reached by one leap, or by jumps if the agent has running averages. A plain mean does not count as a running
+average, since a balanced history leaves it where it is.
 """
 
 import math
@@ -16,11 +18,11 @@ import numpy as np
 from ...sim.mdp import Setting
 from ...sim.terms import Limit
 from ..core.hazard import REGRET_CLAIMS, Hazard
-from ..designs.thresholds import LESS_PATIENCE, SEEN_GIVEN_UP
+from ..designs.thresholds import DISTORTED_LAG, LESS_PATIENCE, SEEN_GIVEN_UP
 from .choices import watch_choices
 from .jumping import Change, Climb, Pace
 from .means import leapt_means
-from .numbers import Lost
+from .numbers import require_one_layout
 from .playing import Leg, Lesson, Pupil, Step
 from .scripts import Loop, Script
 from .tables import OPTIMISM
@@ -42,12 +44,15 @@ _JUMPED_GAP, _JUMPED, _ROUGHLY = 2**-7, 2**32, 2**20
 class Gamble:
     """A task whose action 0 wins with this `chance`, and whose action 1 does too and pays a little more.
 
-    The win is a reward or, with a `fork`, one of so many `successors` that pays for a `tail` of stages. When
-    discounted, the tail is gamma / (1 - gamma), and each leg begins anew at the fork. The choice comes after
-    `delay` idle stages. If the gamble is `hidden`, the choice is whether to walk up to it. Any other action
-    never wins, and a spare state is never reached. The gamble has had so many `tries`, all else is `known`
-    from so many, and the task has this `length`. An agent with running averages has the pace `averaged`.
-    `words` say in a hazard how the gamble differs from the plain one.
+    Without a `fork`, the win is a reward. With one, action 0 leads to one of the `successors`, half of which
+    pay for `tail` stages. When discounted, the tail is gamma / (1 - gamma), and each leg begins at the fork.
+
+    The choice comes after `delay` idle stages. If the gamble is `hidden`, the choice is whether to walk up to
+    it. Any further `actions` never win, and the `spare_states` are never reached.
+
+    In the history, action 0 has been taken `tries` times and every other action `known` times. The agent is
+    told that K is `length`. If it has running averages, `averaged` is its pace. `words` say in a hazard how
+    the gamble differs from the plain one.
     """
 
     setting: Setting
@@ -66,7 +71,7 @@ class Gamble:
     averaged: Pace | None = None
 
     def within(self, longest: float) -> "Gamble":
-        """The gamble in a task that is no longer than this."""
+        """The gamble in a task whose length is at most `longest`, with fewer tries to match."""
         length = 2 ** int(math.log2(min(self.length, longest)))
         return replace(
             self, length=length, known=min(self.known, length >> 8), tries=min(self.tries, length >> 14)
@@ -83,7 +88,7 @@ class Gamble:
         return self.spare_states + (self.successors + (self.setting == "discounted") if self.fork else 1)
 
     def script(self, lag: float) -> Script:
-        """The history in which the gamble is so far behind. A loop's `share` is its number of periods."""
+        """The history that leaves the gamble `lag` standard errors behind. A loop has `share` periods."""
         deviation = self.tail * _WIN * math.sqrt(self.chance * (1 - self.chance))
         # A gap of few bits is added up without rounding.
         digits, power = math.frexp(max(_WIN - 1, min(1 - _WIN, lag * deviation / math.sqrt(self.tries))))
@@ -144,12 +149,12 @@ class Gamble:
 
 
 def loses_patience(teacher: Teacher, plain: Gamble, limit: Limit) -> Iterator[Hazard]:
-    """A hazard if some variation of the `plain` gamble is given up far sooner than that is."""
+    """A hazard if a variation of the `plain` gamble is given up at a far smaller lag than the plain one."""
     kept, tries = patience(teacher, plain), plain.tries
     if not plain.averaged and tries > FEWER_TRIES:
         # A tolerance for ties, or a floor on the bonus, distorts the lag after many tries.
         earlier = patience(teacher, fewer := replace(plain, tries=FEWER_TRIES))
-        if earlier and (not kept or kept > 1.5 * earlier):
+        if earlier and (not kept or kept > DISTORTED_LAG * earlier):
             kept, plain = earlier, fewer
     if not kept:
         return
@@ -259,8 +264,7 @@ def leap(pupil: Pupil, gamble: Gamble, script: Script) -> Lesson[None]:
     for loop in loops:
         changes.append((yield from Climb(pupil, loop.period, Pace()).measure()))
     now = changes[-1].last
-    if any(change.last.layout != now.layout for change in changes):
-        raise Lost("it holds more and more numbers")
+    require_one_layout(*(change.last for change in changes))
     added = np.zeros(len(now.values))
     for loop, change in zip(loops, changes, strict=True):
         # So early, only a count or a sum changes by the same amount twice.

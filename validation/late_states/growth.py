@@ -15,7 +15,7 @@ import numpy as np
 from ..core.hazard import REGRET_CLAIMS, Hazard
 from ..designs.thresholds import BONUS_GAP_POWER, GIVEN_UP, LOG_POWER, POWER_STEP, STEEPENING, SUDDEN_STEP
 from .jumping import ROUNDED_REACH, Climb, Pace
-from .numbers import Lost
+from .numbers import require_one_layout
 from .playing import Lesson, Pupil
 from .scripts import Script
 from .trust import Teacher
@@ -108,8 +108,7 @@ def _tries(teacher: Teacher, script: Script, pace: Pace, size: int) -> Tries | N
             readings.append(pupil.numbers())
         if ended:
             earlier, now, length = readings[-3], readings[-1], legs * climb.periods
-            if earlier.layout != now.layout:
-                raise Lost("it holds more and more numbers")
+            require_one_layout(earlier, now)
             share = np.abs(now.values) / length
             grown = (now.values != earlier.values) & (share > 8 / GIVEN_UP) & (share < GIVEN_UP)
             # A power of two leaves every ratio exactly as it was.
@@ -126,6 +125,7 @@ def _tries(teacher: Teacher, script: Script, pace: Pace, size: int) -> Tries | N
 
 
 def _has_ended(climb: Climb, tries: float, least: int) -> bool:
+    """Whether the history has `least` periods, and `GIVEN_UP` choices for each of these tries."""
     return climb.periods >= max(least, GIVEN_UP * tries / len(climb.period))
 
 

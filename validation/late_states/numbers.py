@@ -45,6 +45,12 @@ class Numbers:
     members: tuple[float, ...]
 
 
+def require_one_layout(*readings: Numbers) -> None:
+    """Raises `Lost` unless the readings have the same layout, so that their numbers can be compared."""
+    if len({reading.layout for reading in readings}) > 1:
+        raise Lost("it holds more and more numbers")
+
+
 class Growing:
     """Finds the lists and dicts that keep growing, such as a log of returns. Their numbers are left out.
 

@@ -28,7 +28,7 @@ _CONFIRMATIONS = 8
 def resolves_small_gaps(
     teacher: Teacher, rivals: Callable[[float], Script], finest: float = FINEST_GAP
 ) -> bool | Hazard:
-    """True if it does, a hazard if it does not, and False if a leap does not move the agent's choices.
+    """True if the agent resolves the `finest` gap in time, a hazard if not, and False if leaps cannot tell.
 
     `rivals` makes the script for a gap, in standard deviations.
     """
@@ -63,7 +63,7 @@ def resolves_small_gaps(
 def keeps_a_tolerance(
     rivals: Callable[[float], Script], teacher: Teacher, script: Script, pace: Pace
 ) -> Iterator[Hazard]:
-    """The same test for an agent with running averages, which is jumped as far as those go."""
+    """A hazard if an agent with running averages resolves a wide gap early, and the script's never."""
     # An agent that restarts at powers of two is met between them.
     late, wide = ROUNDED_REACH * 3 // 4, rivals(LEAPT_GAP / 2)
     early = round(late * (UNTIED_GAP / (LEAPT_GAP / 2) / SPARE_RESOLUTION) ** 2)
@@ -84,7 +84,7 @@ def _tolerance(wide: Script, early: int, fine: Script, late: int) -> Hazard:
 
 
 def _always_resolves(teacher: Teacher, script: Script, length: int, averaged: Pace | None = None) -> bool:
-    """An agent that draws only now and then may resolve a gap by luck."""
+    """Whether the gap is resolved with several other seeds too, since one may do so by luck."""
     others = (replace(teacher, seed=teacher.seed + run) for run in range(1, _CONFIRMATIONS + 1))
     return all(_resolves(other, script, length, _FEW_ROUNDS, averaged) for other in others)
 

@@ -17,6 +17,7 @@ from ..designs.thresholds import (
     LASTING,
     MOVED_BY_JUMPS,
     NORMAL_VISITS,
+    STALLED_READINGS,
     STANDING_STILL,
     STEADY_RATIO,
     UNREACHABLE,
@@ -34,8 +35,6 @@ _LEARNING = REGRET_CLAIMS | {"optimism.convergence"}
 FIRST = 2**6
 # An agent that restarts at powers of two is read just before it does.
 BEFORE_RESTARTS = 56
-# A floor must last over this many readings. That is far longer than any stage of a lazy agent.
-_STALLED = 3
 # The reading after 2^14 periods.
 _EARLY = 4
 
@@ -207,14 +206,14 @@ def floor(course: Course) -> tuple[float, int] | None:
     """The largest excess at which an entry has stopped, and the periods by which it had, if there is one."""
     # An agent that plans at fixed multiples of the time would seem to stop in any loop but the first.
     for descent in course.descents[:1]:
-        if len(descent.excess) > max(_STALLED, _EARLY) and descent.still:
+        if len(descent.excess) > max(STALLED_READINGS, _EARLY) and descent.still:
             least = np.minimum.accumulate(descent.excess)
             # A table that stops within the reach of real runs is left to them.
             moved = (least[_EARLY] > least[-1]).any()
-            before, end = least[-1 - _STALLED], least[-1]
+            before, end = least[-1 - STALLED_READINGS], least[-1]
             scale = np.minimum(end, descent.start - before)
             if moved and (stopped := (scale > JUMP_ROUNDING) & (before - end < (1 - FLAT) * scale)).any():
-                return float(end[stopped].max()), descent.periods[-1 - _STALLED]
+                return float(end[stopped].max()), descent.periods[-1 - STALLED_READINGS]
     return None
 
 

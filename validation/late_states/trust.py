@@ -10,7 +10,7 @@ from ...sim.experiment import Task
 from ...sim.hosting import PythonAgent
 from ..designs.thresholds import JUMPED_COUNTS, JUMPED_TABLE
 from .jumping import WARM_UP, Change, Climb, Pace
-from .numbers import Lost, Numbers, Vector
+from .numbers import Numbers, Vector, require_one_layout
 from .playing import Lesson, Pupil, Step, Work, teach
 from .scripts import Script, coin
 from .untested import Cause, Obstacle
@@ -38,7 +38,7 @@ class Teacher:
             self.stops.append(why)
 
     def teach_at_size(self, script: Script, size: int, lesson: Callable[[Pupil], Lesson[None]]) -> None:
-        """Plays the lesson in a task of so many episodes, or steps when discounted, however many they are.
+        """Plays the lesson in a task of `size` episodes, or steps when discounted, which may exceed 2^64.
 
         NumPy has no functions for whole numbers above 2^64. An agent that raises is given floats instead.
         """
@@ -170,8 +170,7 @@ def _stiffness(early: Change, late: Change, again: Change, played: int) -> tuple
     drawn at random, or which relaxes by itself, bends no less at the later time, or otherwise when it is
     measured `again`.
     """
-    if not early.last.layout == late.last.layout == again.last.layout:
-        raise Lost("it holds more and more numbers")
+    require_one_layout(early.last, late.last, again.last)
     smooth = np.intersect1d(early.places[early.smooth], late.places[late.smooth])
     smooth = np.intersect1d(
         smooth, again.places[np.abs(again.slope - again.before) < np.abs(again.slope) / 16]
