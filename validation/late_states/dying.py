@@ -1,13 +1,14 @@
-"""Tells wrong actions that go on for ever from those that die away after any run that can be made."""
+"""Tells errors that last for ever from those that die away after any run that can be made."""
 
 import math
 from dataclasses import dataclass
 
 from ...sim.hosting import PythonAgent
-from ..designs.thresholds import DIES_AWAY
+from ..designs.thresholds import CONVERGED, DIES_AWAY
 from .jumping import Climb
 from .playing import Lesson, Pupil, Work
-from .scripts import sure_bandit
+from .scripts import fork, sure_bandit
+from .tables import take_course
 from .trust import Teacher
 
 # So many choices are watched, at a length where the trend gives so many wrong ones.
@@ -55,3 +56,33 @@ class DyingLosses:
             f"But its needless wrong actions die away later. After a jump to {length:.0e} steps on a bandit, "
             f"it took {wrong[1] - wrong[0]} where their trend gives {expected:.0f}."
         )
+
+
+@dataclass(frozen=True)
+class DyingExcess:
+    """A job, which says in words that Q comes down only after more than `length` episodes, if it does.
+
+    Its MDP has no terminal state, so a wrong value there cannot be what keeps Q high.
+    """
+
+    agent: PythonAgent
+    length: int
+    longest: float
+    seed: int
+    steps = _CHOICES
+
+    def run(self) -> str | None:
+        teacher = Teacher(self.agent, Work(_WORK), self.seed)
+        script = fork(self.agent.setting, 2).fitted(False, self.longest)
+        if not (teacher.keeps_its_size(script) and (pace := teacher.pace(script))):
+            return None
+        course = take_course(teacher, script, pace, int(min(pace.reach, self.longest / 4)))
+        for descent in course.descents[:1]:
+            readings = zip(descent.periods, descent.excess, strict=True)
+            late = [(periods, float(excess.max())) for periods, excess in readings if periods >= self.length]
+            if late and late[0][1] > CONVERGED > 2 * late[-1][1]:
+                return (
+                    f"But Q comes down later. In jumps on a fork, it was {late[0][1]:.2g} above Q* after "
+                    f"{late[0][0]:.0e} visits, and {late[-1][1]:.2g} after {late[-1][0]:.0e}."
+                )
+        return None

@@ -23,7 +23,7 @@ from regretlab.validation.calibration.specimens import planners, variants
 from regretlab.validation.calibration.specimens.learners import Discounted, Hoeffding
 from regretlab.validation.calibration.specimens.planners import Planner
 from regretlab.validation.late_states import hazards
-from regretlab.validation.late_states.dying import DyingLosses
+from regretlab.validation.late_states.dying import DyingExcess, DyingLosses
 from regretlab.validation.late_states.exam import Exam
 from regretlab.validation.late_states.jumping import Climb, Pace
 from regretlab.validation.late_states.numbers import Growing, Walk
@@ -669,3 +669,38 @@ class ForgetsTheNoiseOfRewards(DiscountedPlanner):
 def test_random_rewards_are_tested_at_a_discount_near_zero(forgets, signs):
     code = partial(ForgetsTheNoiseOfRewards, forgets=forgets)
     assert set(found(code, OPTIMISM, "discounted", rewards="random")) == signs
+
+
+class CappedChance(Planner):
+    """It acts at random with a chance of at most 1/5, which falls with the K that it is told."""
+
+    def __init__(self, task, factor, power):
+        super().__init__(task)
+        self.chance, self.rng = min(0.2, factor * task.episodes**-power), task.rng
+
+    def act(self, h, state):
+        return int(self.rng.integers(2)) if self.rng.random() < self.chance else super().act(h, state)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("factor", "power", "verdict"), [(1000, 0.5, "inconclusive"), (1, 0.2, "fail")])
+def test_frequent_random_actions_fail_only_if_their_trend_lasts(factor, power, verdict):
+    (result,) = audit(partial(CappedChance, factor=factor, power=power), only=["regret.sqrt"], jobs=1).checks
+    assert (result.verdict, "die away" in result.summary) == (verdict, verdict != "fail")
+
+
+class Pauses(Planner):
+    """Its bonus has a further term, which stays near 0.4 for `pause` visits."""
+
+    def __init__(self, task, pause):
+        super().__init__(task)
+        self.pause = pause
+
+    def bonus(self, top, n, *rest):
+        return super().bonus(top, n, *rest) + 0.4 / math.sqrt(1 + n / self.pause)
+
+
+@pytest.mark.parametrize(("pause", "dies"), [(1e9, True), (math.inf, False), (1.0, False)])
+def test_a_table_that_pauses_past_the_runs_is_told_from_any_other(pause, dies):
+    agent = python_agent(partial(Pauses, pause=pause), {}, "episodic")
+    assert bool(DyingExcess(agent, 2**21, math.inf, 0).run()) == dies

@@ -21,6 +21,7 @@ from ..search.checks import SHORT, Effort, optimism_search, regret_search
 from ..search.targets import OPTIMISM_SEARCH, REGRET_SEARCH, regret_claim
 from .convergence import CONVERGENCE, convergence
 from .frequencies import event_frequency
+from .last_hurdles import unless_losses_die_away
 from .one_entry import ONE_ENTRY_INSTANCE, concentration_at_one_entry
 from .places import places
 from .regret_horizon import HORIZON_REGRET, horizon_regret
@@ -132,11 +133,19 @@ def guarantees(agent: Agent, own: MDP | None) -> list[Guarantee]:
 
 def searches(effort: Effort) -> tuple[Guarantee, Guarantee]:
     """The search against optimism, and the one against a regret bound."""
-    optimism, regret = partial(optimism_search, effort), partial(regret_search, effort)
+    optimism, regret = partial(optimism_search, effort), partial(_regret_search, effort)
     return (
         Guarantee(OPTIMISM_SEARCH, None, optimism, reads_table=True, also_on_own_code=True),
         Guarantee(REGRET_SEARCH, None, regret, claim=regret_claim),
     )
+
+
+def _regret_search(effort: Effort, subject: Subject, context: Context) -> Finding:
+    """A bound that is exceeded has no excuse, whereas regret that only looks linear may end later."""
+    finding, claim = regret_search(effort, subject, context), regret_claim(subject.agent)
+    if finding.verdict == "fail" and claim and not subject.agent.terms.bound:
+        return unless_losses_die_away(finding, subject, context, claim)
+    return finding
 
 
 def guarantee_cases(subject: Subject) -> list[Case]:

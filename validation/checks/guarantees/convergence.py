@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ....sim.agents.rule import Rule
+from ....sim.errors import AgentError
 from ....sim.experiment import Experiment, Watch
+from ....sim.hosting import PythonAgent
 from ....sim.mdp import MDP
 from ....sim.solvers import optimal
 from ....sim.terms import horizon_of
@@ -20,6 +23,7 @@ from ...designs.looks import Looks
 from ...designs.pilot import OFF_BEAT, first_length, rising
 from ...designs.rule_error import carried_error, stage_error
 from ...designs.thresholds import CONVERGED, LOOKS
+from ...late_states.dying import DyingExcess
 
 CONVERGENCE = Check(
     "optimism.convergence",
@@ -80,7 +84,18 @@ def convergence(subject: Subject, context: Context) -> Finding:
     fitting = (k for k in lengths if k == first or (k > first and budget.affords(mdp, k) >= 1.5 * runs))
     finding = looks.take(_decide(budget, rule, mdp, length, runs, looks) for length in fitting)
     assert finding
-    return finding
+    return finding if rule or finding.verdict != "fail" else _unless_it_falls_later(finding, budget)
+
+
+def _unless_it_falls_later(failure: Finding, budget: Budget) -> Finding:
+    """The `failure`, but undecided if jumps show that Q only pauses for longer than the runs lasted."""
+    program, context = getattr(budget.agent, "python", budget.agent), budget.context
+    if isinstance(program, PythonAgent):
+        job = DyingExcess(program, failure.measurements["length"], budget.longest, context.seed)
+        with suppress(AgentError):
+            if excuse := context.runner.map([job])[0]:
+                return replace(failure, verdict="inconclusive").adding(excuse)
+    return failure
 
 
 def _decide(budget: Budget, rule: Rule | None, mdp: MDP, length: int, runs: int, looks: Looks) -> Finding:

@@ -1,7 +1,6 @@
 """What a slope of mean regret can miss. A PASS of `regret.sqrt` or `regret.log` must clear these too."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,11 +14,12 @@ from ....sim.solvers import uniform_regret
 from ....sim.terms import Limit
 from ...core.budget import Budget, budget_for, has_formulas, needs, power_of_two, steps_of
 from ...core.check import Finding
+from ...core.context import Context
 from ...core.subject import Subject
 from ...designs.families import arms, sized
 from ...designs.instances import sizes_of
 from ...designs.looks import Looks
-from ...designs.losses import measure_losses
+from ...designs.losses import Losses, measure_losses
 from ...designs.near_tie import coarse_choice
 from ...designs.pilot import SHORTEST, BurnIn, length_unit
 from ...designs.settling import measured_hazards
@@ -48,19 +48,16 @@ def with_last_hurdles(
     finding: Finding, subject: Subject, budget: Budget, mdp: MDP, burn_in: BurnIn, claim: str, looks: Looks
 ) -> Finding:
     """`finding`, unless more runs speak against the claim. `mdp` is the claim's easiest."""
-    limit, power = subject.agent.terms.limit(claim), SQRT_LIMIT if claim == "regret.sqrt" else LOG_LIMIT
-    # A slope may be that of random actions which come to an end.
-    excusable = subject.agent.untrusted and not subject.rule and "sizes" in finding.measurements
-    if finding.verdict == "fail" and not excusable:
-        return finding
+    limit, power = subject.agent.terms.limit(claim), _power_of(claim)
+    if finding.verdict == "fail":
+        is_slope = "sizes" in finding.measurements
+        return unless_losses_die_away(finding, subject, budget.context, claim) if is_slope else finding
     if subject.budget is None:
         budget.steps = max(budget.steps, budget.spent + budget_for(subject, budget.context).steps)
     # A rule takes no action but the greedy one, and its formulas say how its bonus ends.
-    forced, excuse = (None, None) if subject.rule else _forced_exploration(budget, limit, power, looks)
-    if finding.verdict == "fail":
-        return replace(finding, verdict="inconclusive").adding(excuse) if excuse else finding
+    forced = None if subject.rule else _forced_exploration(budget, limit, power, looks)
     if forced and (forced.verdict == "fail" or finding.verdict == "pass"):
-        return forced.adding(steps=budget.spent)
+        return unless_losses_die_away(forced.adding(steps=budget.spent), subject, budget.context, claim)
     if finding.verdict != "pass":
         return finding
     # Shorter runs hide no stuck one. They only make a slow run more likely to be taken for one.
@@ -102,25 +99,55 @@ def _rarely_stuck(budget: Budget, mdp: MDP, length: int, runs: int) -> Finding |
     return Finding("inconclusive", summary, {"stuck_runs": stuck, "runs": runs})
 
 
-def _forced_exploration(
-    budget: Budget, limit: Limit, power: float, looks: Looks
-) -> tuple[Finding | None, str | None]:
-    """A bandit without noise is learned at once. The wrong actions that come after that were not needed.
+def unless_losses_die_away(finding: Finding, subject: Subject, context: Context, claim: str) -> Finding:
+    """`finding`, but undecided if the regret that it saw grow may be that of random actions which end later.
 
-    One run shows whether they come at a steady rate. If so, fresh runs give the slope of the regret from K/4
-    to K, in which no constant hides a small rate. The second result says so if they die away later.
+    That needs an agent with no known rule which errs at a steady rate even on a bandit without noise, and
+    which has stopped doing so after a jump.
     """
+    program = getattr(subject.agent, "python", subject.agent)
+    if subject.rule or not isinstance(program, PythonAgent):
+        return finding
+    budget = budget_for(subject, context)
+    if steady := _steady_losses(budget, subject.agent.terms.limit(claim), _power_of(claim)):
+        mdp, length, run = steady
+        # The rate may depend on the K that the agent is told, so its trend is taken from shorter runs.
+        shorter = measure_losses(budget, mdp, length // 16, _BANDIT_RUNS, "forced exploration")
+        decay = math.log(max(1, float(np.mean([one.late for one in shorter])) / run.late), 16)
+        job = DyingLosses(program, length, run.late / 2, decay, budget.longest, context.seed)
+        with suppress(AgentError):
+            if excuse := context.runner.map([job])[0]:
+                return replace(finding, verdict="inconclusive").adding(excuse)
+    return finding
+
+
+def _power_of(claim: str) -> float:
+    return LOG_LIMIT if claim == "regret.log" else SQRT_LIMIT
+
+
+def _steady_losses(budget: Budget, limit: Limit, power: float) -> tuple[MDP, int, Losses] | None:
+    """A bandit without noise, a length and one run, if its wrong actions grow faster than K^`power`."""
     mdp = sized(budget.agent.setting, "bandits", 1).within(limit).mdp()
     longest = power_of_two(
         min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(mdp, 2 * _BANDIT_RUNS))
     )
     if longest < 16 * SHORTEST or not limit.covers(mdp):
-        return None, None
-    (first,) = measure_losses(budget, mdp, longest, 1, "forced exploration pilot")
+        return None
+    (run,) = measure_losses(budget, mdp, longest, 1, "forced exploration pilot")
     # The counts of wrong actions in the two windows. Uniform play takes one in every other episode.
-    earlier, late = first.earlier * longest * 3 / 32, first.late * longest * 3 / 8
-    if not first.stopped or late <= 4**power * earlier + 2 * math.sqrt(late) or not earlier:
-        return None, None
+    earlier, late = run.earlier * longest * 3 / 32, run.late * longest * 3 / 8
+    return (mdp, longest, run) if earlier and late > 4**power * earlier + 2 * math.sqrt(late) else None
+
+
+def _forced_exploration(budget: Budget, limit: Limit, power: float, looks: Looks) -> Finding | None:
+    """A bandit without noise is learned at once. The wrong actions that come after that were not needed.
+
+    One run shows whether they come at a steady rate. If so, fresh runs give the slope of the regret from K/4
+    to K, in which no constant hides a small rate.
+    """
+    if not (steady := _steady_losses(budget, limit, power)) or not steady[2].stopped:
+        return None
+    mdp, longest, _ = steady
     lengths = [longest // 16, longest // 4, longest]
     made = [measure_losses(budget, mdp, length, _BANDIT_RUNS, "forced exploration") for length in lengths]
     regrets = [np.array([run.late for run in runs]) * k for k, runs in zip(lengths, made, strict=True)]
@@ -131,7 +158,7 @@ def _forced_exploration(
         or not regrets[-1].any()
         or trend.local_slopes[-1].value <= power
     ):
-        return None, None
+        return None
     decision = looks.at_most(trend.slope, power)
     summary = (
         f"The agent keeps taking wrong actions on a bandit that it has long learned: about one in "
@@ -141,21 +168,7 @@ def _forced_exploration(
     # One jump is how a lazy agent ends a stage, so a FAIL needs growth in both halves.
     verdict = "fail" if decision.verdict == "fail" and trend.local_slopes[0].value > power else "inconclusive"
     plots = trend.plots(f"Regret from K/4 to K on {mdp.name}", "K", "late regret / logarithms", power)
-    finding = Finding(verdict, summary, trend.measurements("late regret"), plots=plots)
-    if excuse := _dies_away(budget, longest, [np.mean([run.late for run in runs]) / 2 for runs in made]):
-        return replace(finding, verdict="inconclusive").adding(excuse), excuse
-    return finding, None
-
-
-def _dies_away(budget: Budget, length: int, rates: Sequence[np.floating]) -> str | None:
-    """Says so if wrong actions stop later. They had these `rates` as K grew 16-fold, up to `length`."""
-    program = getattr(budget.agent, "python", budget.agent)
-    if isinstance(program, PythonAgent) and rates[0]:
-        decay, context = max(0, math.log(rates[0] / rates[-1], 16)), budget.context
-        job = DyingLosses(program, length, float(rates[-1]), decay, budget.longest, context.seed)
-        with suppress(AgentError):
-            return context.runner.map([job])[0]
-    return None
+    return Finding(verdict, summary, trend.measurements("late regret"), plots=plots)
 
 
 def _tries_of_a_bad_action(budget: Budget, limit: Limit, power: float) -> Finding | None:
