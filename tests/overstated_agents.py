@@ -1,6 +1,7 @@
 """Agents that pass the test for some sentence, although that sentence would be false of them."""
 
 import math
+import sys
 
 import numpy as np
 from misleading_agents import StoresValues
@@ -490,6 +491,30 @@ class NamesItsRow(Tutorial):
 
     def q_values(self):
         return [self.values.get(s, np.zeros(self.A)) for s in range(self.S)]
+
+
+class AppendsItsStages:
+    def __init__(self, task):
+        self.values = [None]
+        for _ in range(task.horizon):
+            self.values.append([[1.0] * task.actions for _ in range(task.states)])
+
+    def act(self, h, s):
+        return int(np.argmax(self.values[h + 1][s]))
+
+    def observe(self, h, s, a, r, y):
+        row = self.values[h + 1][s]
+        row[a] += (r - row[a]) / 2
+
+    def q_values(self):
+        return self.values[1:]
+
+
+class RegistersAModule(AppendsItsStages):
+    def __init__(self, task):
+        sys.modules["registered_by_an_agent"] = np
+        del sys.modules["registered_by_an_agent"]
+        super().__init__(task)
 
 
 class ChangesItsClass(Arrays):

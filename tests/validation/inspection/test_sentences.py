@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import overstated_agents as agents
 import pytest
 from regretlab.sim.agents.loading import builtin_rule
@@ -9,7 +10,11 @@ from regretlab.sim.hosting import python_agent
 from regretlab.sim.jobs.inline import Inline
 from regretlab.validation.checks import update
 from regretlab.validation.core.context import Context
+from regretlab.validation.inspection.algorithm.rules import algorithm_of
+from regretlab.validation.inspection.conformance.observed import wrong_entry
 from regretlab.validation.inspection.evidence import AgentEvidence
+from regretlab.validation.inspection.recording.recorder import Recording
+from regretlab.validation.inspection.recording.scenarios import CONFIRMING
 
 
 @cache
@@ -181,8 +186,28 @@ def test_a_log_that_runs_full_keeps_an_agent_from_a_pass_for_all_sizes():
     assert report(agents.FillsItsLog)[0].verdict == "inconclusive"
 
 
-def test_a_table_is_not_called_after_a_local_variable_that_held_a_row():
-    assert "Q is the table values" in report(agents.NamesItsRow)[3].description
+@pytest.mark.parametrize("code", [agents.NamesItsRow, agents.AppendsItsStages])
+def test_a_table_is_not_called_after_a_local_variable_that_held_a_row(code):
+    assert "Q is the table values" in report(code)[3].description
+
+
+def test_the_modules_of_the_process_are_not_called_a_table():
+    said = repr(report(agents.RegistersAModule)[3])
+    assert "sys.modules, which decides what an import gives" in said
+    assert "given values" not in said
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_witness_says_when_it_took_a_terminal_state_to_be_worth_nothing(ends):
+    rule = builtin_rule("ucb-hoeffding").formulas
+    scenario = CONFIRMING["episodic"][0]
+    task, zeros = scenario.task(1), np.zeros(2, int)
+    # Two episodes of one step each, in which the table stays at its start.
+    tables = np.full((3, task.horizon, task.states, task.actions), float(task.horizon))
+    steps = np.arange(2), zeros, zeros, zeros, zeros + 0.5, zeros + 1, np.full(2, ends)
+    run = Recording(task, tables, 1 if ends else None, *steps)
+    witness = wrong_entry(scenario, run, rule, algorithm_of(rule), [])
+    assert ("0 as the value of a terminal state" in witness.basis) == ends
 
 
 def test_a_logarithm_whose_growth_is_not_known_is_undecided():

@@ -28,6 +28,7 @@ from .side_by_side import first, rounding
 Seen = tuple[Departure, Witness]
 # np.isclose, with which agents often gather ties, allows 1e-5.
 _TIE = 2e-5
+_ZERO_AT_END = "0 as the value of a terminal state"
 
 
 def _steps_left(run: Recording) -> Floats:
@@ -98,7 +99,8 @@ def wrong_entry(
     """
     expected, changes = _expected_of(own, rule, departures, run)
     witnesses, live = [], np.arange(run.task.states)[:, None] != run.terminal
-    replays = replayed(expected, run, rule.form.due_counts(rule.sizes(run.task), len(run)))
+    due = rule.form.due_counts(rule.sizes(run.task), len(run))
+    replays = replayed(expected, run, due)
     bonus = f"{'beta' if expected.outside else 'the bonus'} {plain(expected.width)}"
     note = f"Expected is what the rule gives on the run's transitions so far, with {bonus}."
     for name, tables in zip([""] if expected.episodic else [" Q =", " Q-hat ="], replays, strict=True):
@@ -106,6 +108,9 @@ def wrong_entry(
         if not wrong[:-1].any():
             return None
         k, h, x, a = place = tuple(np.argwhere(wrong)[0].tolist())
+        if expected.episodic and run.ended.any():
+            playing_on = replayed(expected, replace(run, ended=np.zeros_like(run.ended)), due)[0]
+            changes += [_ZERO_AT_END] * (playing_on.item(place) != tables.item(place))
         basis = _rule_with(changes) + name if k else "the rule has"
         values = tables.item(place), run.tables.item(place)
         if np.isfinite(values[0]) and (k or expected.initial == algorithm_of(rule).initial):
@@ -215,6 +220,8 @@ def unexplained_entry(scenario: Scenario, run: Recording, rule: Rule) -> Seen | 
         f"the rate {rate[row]:.7g}, the reward {run.reward[row]:.7g}, the "
         f"{'' if task.horizon else 'discounted '}next value {value[row]:.7g} and the bonus {bonus[row]:.7g}."
     )
+    if run.ended[row] and run.h[row] + 1 != task.horizon and value[row] == 0:
+        changes = [*changes, _ZERO_AT_END]
     basis = _rule_with(changes, "the rule's update of the table before")
     numbers = float(bare[row] + rate[row] * bonus[row]), float(run.found[row])
     witness = Witness(scenario, *at_step(run, row), *numbers, note, basis=basis)

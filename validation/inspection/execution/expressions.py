@@ -124,7 +124,7 @@ class Expressions:
             and value.cells.name is None
             and not is_stand_in(scope.function.function)
         ):
-            objects.name_after(value, name)
+            objects.name_after(value, objects.name_of_whole(self.m, value) or name)
         renewal.store(self.m, self._holder(name, scope), name, value)
 
     def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:

@@ -169,6 +169,8 @@ class Outside:
 
     def _converted(self, thing: Any, inner: Callable[[Any], Value]) -> Value:
         m = self.m
+        if thing is sys.modules:
+            raise NotFollowed("sys.modules, which decides what an import gives, is not followed")
         if isinstance(thing, np.generic):
             return converted(m, thing.item(), kind_named(thing.dtype))
         if isinstance(thing, tuple):
@@ -432,6 +434,26 @@ def name_after(value: Value, name: str) -> None:
             one.cells.name = name.lstrip("_")
             for store in one.cells.stores.values():
                 name_after(store.content, name + f"_{dictionaries.KEY_ORDER}" * (store.key == "keys"))
+
+
+def name_of_whole(m: Machine, part: Holder) -> str | None:
+    """The name of a list or a dictionary that holds the part, at any depth."""
+    parts = [] if isinstance(part, Obj) else [part.cells]
+    seen = {id(part.cells)}
+    while parts:
+        inner = parts.pop()
+        for cells in m.made:
+            if id(cells) not in seen and any(
+                isinstance(one, Holder) and one.cells is inner
+                for key, store in cells.stores.items()
+                if key == "items" or (isinstance(key, tuple) and key[0] == "value")
+                for one in options(store.content)
+            ):
+                if cells.name:
+                    return cells.name
+                seen.add(id(cells))
+                parts.append(cells)
+    return None
 
 
 def _member(outside: Outside, kind: type[Enum], value: Value) -> Value:
