@@ -704,3 +704,27 @@ class Pauses(Planner):
 def test_a_table_that_pauses_past_the_runs_is_told_from_any_other(pause, dies):
     agent = python_agent(partial(Pauses, pause=pause), {}, "episodic")
     assert bool(DyingExcess(agent, 2**21, math.inf, 0).run()) == dies
+
+
+class VeryWide:
+    """UCB on the rewards alone, with so wide a bonus that it takes the actions in turn in every run."""
+
+    def __init__(self, task):
+        shape = (task.horizon, task.states, task.actions)
+        self.N, self.paid, self.Q = np.zeros(shape), np.zeros(shape), np.full(shape, 1e9)
+
+    def act(self, h, state):
+        return int(self.Q[h, state].argmax())
+
+    def observe(self, h, state, action, reward, next_state):
+        self.N[h, state, action] += 1
+        self.paid[h, state, action] += reward
+        n = self.N[h, state, action]
+        self.Q[h, state, action] = self.paid[h, state, action] / n + 1e5 / math.sqrt(n)
+
+
+@pytest.mark.slow
+def test_the_default_bound_fails_no_agent_that_learns_later():
+    (result,) = audit(VeryWide, only=["regret.log"], jobs=1).checks
+    assert result.verdict == "inconclusive"
+    assert "default bound" in result.summary and "die away" in result.summary

@@ -99,17 +99,19 @@ def _rarely_stuck(budget: Budget, mdp: MDP, length: int, runs: int) -> Finding |
     return Finding("inconclusive", summary, {"stuck_runs": stuck, "runs": runs})
 
 
-def unless_losses_die_away(finding: Finding, subject: Subject, context: Context, claim: str) -> Finding:
-    """`finding`, but undecided if the regret that it saw grow may be that of random actions which end later.
+def unless_losses_die_away(
+    finding: Finding, subject: Subject, context: Context, claim: str, in_some_runs: bool = False
+) -> Finding:
+    """`finding`, but undecided if the regret that it saw grow may come from wrong actions that end later.
 
     That needs an agent with no known rule which errs at a steady rate even on a bandit without noise, and
-    which has stopped doing so after a jump.
+    which has stopped doing so after a jump. If it lost only `in_some_runs`, the worst of several is taken.
     """
     program = getattr(subject.agent, "python", subject.agent)
     if subject.rule or not isinstance(program, PythonAgent):
         return finding
-    budget = budget_for(subject, context)
-    if steady := _steady_losses(budget, subject.agent.terms.limit(claim), _power_of(claim)):
+    budget, runs = budget_for(subject, context), _BANDIT_RUNS if in_some_runs else 1
+    if steady := _steady_losses(budget, subject.agent.terms.limit(claim), _power_of(claim), runs):
         mdp, length, run = steady
         # The rate may depend on the K that the agent is told, so its trend is taken from shorter runs.
         shorter = measure_losses(budget, mdp, length // 16, _BANDIT_RUNS, "forced exploration")
@@ -125,15 +127,19 @@ def _power_of(claim: str) -> float:
     return LOG_LIMIT if claim == "regret.log" else SQRT_LIMIT
 
 
-def _steady_losses(budget: Budget, limit: Limit, power: float) -> tuple[MDP, int, Losses] | None:
-    """A bandit without noise, a length and one run, if its wrong actions grow faster than K^`power`."""
+def _steady_losses(
+    budget: Budget, limit: Limit, power: float, runs: int = 1
+) -> tuple[MDP, int, Losses] | None:
+    """A bandit without noise, a length and the worst run, if its wrong actions grow faster than K^`power`."""
     mdp = sized(budget.agent.setting, "bandits", 1).within(limit).mdp()
     longest = power_of_two(
         min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(mdp, 2 * _BANDIT_RUNS))
     )
     if longest < 16 * SHORTEST or not limit.covers(mdp):
         return None
-    (run,) = measure_losses(budget, mdp, longest, 1, "forced exploration pilot")
+    run = max(
+        measure_losses(budget, mdp, longest, runs, "forced exploration pilot"), key=lambda one: one.late
+    )
     # The counts of wrong actions in the two windows. Uniform play takes one in every other episode.
     earlier, late = run.earlier * longest * 3 / 32, run.late * longest * 3 / 8
     return (mdp, longest, run) if earlier and late > 4**power * earlier + 2 * math.sqrt(late) else None

@@ -25,6 +25,8 @@ from ...designs.rule_growth import rule_growth
 from ...designs.thresholds import DEFAULT_BOUNDS, FAILURE_PROBABILITY, LEARNED, VERY_FLAT
 from ...statistics.frequency import Frequency
 from ..regret_bounds import claimed_bound, formula_at
+from ..search.targets import regret_claim
+from .last_hurdles import unless_losses_die_away
 
 _FIRST_RUNS, _CHEAP_RUNS, _MOST_RUNS = 16, 64, 1024
 # The runs are made long enough for a stuck one to exceed the bound by this factor.
@@ -82,7 +84,7 @@ def stuck_runs(
     looks: Looks,
     use_default: bool = True,
 ) -> Finding | None:
-    """A FAIL if too many fresh runs exceed their allowance.
+    """A FAIL if too many fresh runs exceed their allowance, unless that is the default and they learn later.
 
     `shares` are earlier runs' shares of uniform play's regret. Those that had not learned set the length.
     """
@@ -92,7 +94,11 @@ def stuck_runs(
     if allowed is None:
         return None
     found = looks.take(_counted(budget, allowed, looks))
-    return found if found and found.verdict == "fail" else None
+    if not (found and found.verdict == "fail"):
+        return None
+    if allowed.by_default and (claim := regret_claim(subject.agent)):
+        return unless_losses_die_away(found, subject, budget.context, claim, in_some_runs=True)
+    return found
 
 
 def _counted(budget: Budget, allowed: Allowance, looks: Looks) -> Iterator[Finding]:
