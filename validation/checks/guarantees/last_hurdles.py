@@ -196,7 +196,10 @@ def _tries_of_a_bad_action(budget: Budget, limit: Limit, power: float) -> Findin
         regrets = [run.regret for run in measure_losses(budget, mdp, length, runs, stream)]
         return float(np.mean(regrets)) / (2 * uniform_regret(mdp))
 
-    early, late = (tries(sure, k, 1, "forced exploration pilot") for k in (longest // _APART, longest))
+    # A run that starts with the best action may never try the other, and says nothing of how tries grow.
+    short = measure_losses(budget, sure, longest // _APART, 2 * _BANDIT_RUNS, "forced exploration pilot")
+    early = float(np.mean([run.regret for run in short if run.regret] or 0)) / (2 * uniform_regret(sure))
+    late = tries(sure, longest, 1, "forced exploration pilot")
     if power < 1 / 2 and early < longest / _APART / 64 and late > MORE_TRIES * max(early, 8):
         summary = (
             f"The agent tried an action that never pays {early:,.0f} times in a run of {longest // _APART:,} "

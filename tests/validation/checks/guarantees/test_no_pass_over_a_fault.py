@@ -74,6 +74,17 @@ def test_an_action_that_never_pays_is_tried_about_log_k_times(tries, verdict):
     assert log_regret(Subject(Model(regret)), context()).verdict == verdict
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_run_that_never_tries_the_bad_action_shows_no_growth(seed):
+    def regret(mdp, length, rng):
+        if mdp.horizon != 1:
+            return SOUND.regret(mdp, length, rng)
+        lucky = length <= 2**16 and rng.random() < 1 / 2
+        return 0.0 if lucky else 8 * uniform_regret(mdp) * math.log2(length)
+
+    assert log_regret(Subject(Model(regret)), context(seed)).verdict == "pass"
+
+
 @pytest.mark.parametrize(("rewards", "verdict"), [("determined", "pass"), ("random", "inconclusive")])
 def test_one_try_is_enough_only_where_rewards_are_determined(rewards, verdict):
     def regret(mdp, length, rng):
