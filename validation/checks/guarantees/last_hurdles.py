@@ -188,7 +188,7 @@ def _tries_of_a_bad_action(budget: Budget, limit: Limit, power: float) -> Findin
         sized(budget.agent.setting, "bandits", 1).within(limit).mdp(),
         arms("a bandit that pays 1/2 or 0", [0.5, 0], budget.agent.setting),
     )
-    longest = power_of_two(min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(sure, 4)))
+    longest = power_of_two(min(_LONGEST_ON_BANDIT[budget.context.profile], budget.longest_run(sure, 5)))
     if longest < _APART * SHORTEST or not (limit.covers(sure) and limit.covers(even)):
         return None
 
