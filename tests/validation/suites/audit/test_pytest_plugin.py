@@ -60,7 +60,8 @@ def test_workers_share_one_audit_and_the_next_run_does_not(tmp_path):
     write(tmp_path, "os.urandom(1)[0] % 2", "allow_inconclusive=True")
     alone = outcomes(tmp_path)
     assert (alone["basics.seeded"], alone["regret.sqrt"]) == ("failure", "pytest.skip")
-    assert (tmp_path / "made").read_text() == under_xdist
+    # This agent is unseeded, so the number of its runs varies a little. A second audit would double it.
+    assert len((tmp_path / "made").read_text()) == pytest.approx(len(under_xdist), rel=0.2)
 
 
 @pytest.mark.slow
